@@ -50,6 +50,8 @@ class Audit:
     async def index(self) -> None:
         """Each open ranking is live, and gives SQL's entries in SQL's order, by page and by player."""
         await self.drained()
+        # Reading score events has the journal filed, so that the database holds everything.
+        await self._web.insist("GET", "/v1/events", limit=1)
         async with self._site.snapshot() as sql:
             rows = await sql(ENTRIES.format(NOT_FINAL))
         stored: dict[Ranking, list[tuple[str, Entry]]] = {(TOTAL, ALL_TIME): [], (BEST, ALL_TIME): []}

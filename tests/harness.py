@@ -99,6 +99,7 @@ class InProcess(Service):
         await self.__aenter__()
 
     async def run_job(self, name):
+        await self.adapters.db.file()
         await self.adapters.jobs.work[name]()
 
 

@@ -187,3 +187,49 @@ async def test_a_worker_without_http_runs_the_jobs(start, spawn, cluster):
     await game.submit("ada", 1)
     await game.ok("DELETE", "/v1/boards/b", confirm="b")
     await soon(lambda: query(cluster["database"], "SELECT 1 FROM entries"), [])
+
+
+@pytest.fixture
+async def alone(start, cluster):
+    """A game through a process that has had its shard to itself, and through another."""
+    game, other = await summing(await start(**cluster), await start(**cluster))
+    for _ in range(3):
+        await game.submit("ada", 1)
+    return game, other
+
+
+async def test_a_lone_writer_takes_no_lock(alone, monkeypatch):
+    game, _ = alone
+    monkeypatch.delattr(driver.Postgres, "transaction")
+    assert (await game.submit("ada", 1))["results"][0]["score"] == 4
+
+
+async def test_a_lone_writer_sees_what_another_process_has_scored_or_banned(alone):
+    game, other = alone
+    await other.submit("ada", 10, match_id="m")
+    assert (await game.submit("ada", 10, match_id="m"))["status"] == "duplicate"
+    for total in (14, 15, 16):
+        assert (await game.submit("ada", 1))["results"][0]["score"] == total
+    await other.ok("PUT", "/v1/players/ada/ban")
+    await game.submit("ada", 1)
+    assert await game.top() == []
+
+
+async def test_a_lone_writer_sees_a_board_change_at_once(alone):
+    game, other = alone
+    await other.ok("PATCH", "/v1/boards/b", {"columns": [{"max": 5}]})
+    assert refusal(await game.try_submit("ada", 6)) == (422, "score_out_of_range")
+
+
+async def test_a_lone_writer_that_waits_behind_a_seal_is_too_late(alone, cluster):
+    async def waiting():
+        sql = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'WITH guard%'"
+        return len(await query(cluster["database"], sql))
+
+    game, other = alone
+    async with other.service.adapters.ledger.exclusive() as tx:
+        await tx.execute("UPDATE rankings SET stage = 1")
+        late = asyncio.create_task(game.try_submit("ada", 100))
+        await soon(waiting, 1)
+    assert refusal(await late) == (409, "period_closed")
+    assert (await query(cluster["database"], "SELECT count(*) FROM submissions"))[0][0] == 3

@@ -13,10 +13,11 @@ async def test_a_long_history_is_read_off_the_event_loop(embedded):
     await game.board(rule="sum")
     await game.submit_all([game.score("ada", n) for n in range(3000)])
     thousands_of_steps = count()
-    embedded.adapters.db.raw.set_progress_handler(lambda: next(thousands_of_steps) < 0, 1000)
+    await embedded.adapters.db.file()
+    embedded.adapters.db.filed.writer.raw.set_progress_handler(lambda: next(thousands_of_steps) < 0, 1000)
     page = await game.ok("GET", "/v1/players/ada/submissions", limit=2)
     assert [each["score"] for each in page["submissions"]] == [2999, 2998]
-    assert next(thousands_of_steps) < 20
+    assert 0 < next(thousands_of_steps) < 20
 
 
 @pytest.mark.parametrize("path", ["/v1/boards", "/v1/players/ada/entries", "/v1/boards/b/periods", None])

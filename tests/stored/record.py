@@ -20,7 +20,8 @@ import apsw
 from laurels.domain.errors import PeriodClosed
 from laurels.domain.ids import match_digest, player_digest, submission_id
 from laurels.service.privacy import Privacy
-from laurels.store import queue, refolds, schema
+from laurels.store import journaled, queue, refolds, schema
+from laurels.store.journal import journal_of
 from laurels.store.sqlite import FILE_NAME
 from tests.harness import ADMIN_KEY, Clock, InProcess, soon
 from tests.plans import TABLES
@@ -164,6 +165,21 @@ async def lived_in(data, **shape):
         }
 
 
+async def crashed(data):
+    """The database and the journal of a server that was killed with two scores unfiled."""
+    with patch.object(journaled, "MIN_REST_SECONDS", 3600):
+        async with InProcess(Clock(), data=data) as service:
+            game = await service.game("old")
+            await game.board(rule="sum", max_per_hour=2)
+            for player, score, name in (("ada", 1, "A"), ("ada", 2, "Ada"), ("bo", 4, "Bo")):
+                await game.submit(player, score, match_id=f"m{score}", name=name, metadata={"n": score})
+            files = []
+            for path in (data / FILE_NAME, journal_of(data / FILE_NAME)):
+                with closing(apsw.Connection(str(path))) as db:
+                    files.append(db.serialize("main"))
+            return files
+
+
 def save(folder, name, content):
     (folder / f"{name}.xz").write_bytes(lzma.compress(content))
 
@@ -183,6 +199,10 @@ def main():
         with closing(apsw.Connection(str(data / FILE_NAME))) as db:
             db.execute("VACUUM")
         save(folder, FILE_NAME, (data / FILE_NAME).read_bytes())
+
+        database, journal = asyncio.run(crashed(Path(temporary) / "crashed"))
+        save(folder, "crashed.db", database)
+        save(folder, "crashed.journal", journal)
 
         url = postgres.create_database()
         cluster = asyncio.run(lived_in(data, database=url, valkey=valkey.url, shards=2))

@@ -10,6 +10,7 @@ from standardwebhooks import Webhook
 from laurels.domain.errors import CannotStart
 from laurels.domain.moments import from_ms
 from laurels.service.maintenance import Maintenance
+from laurels.store.journal import journal_of
 from laurels.store.sqlite import FILE_NAME
 from tests.harness import Clock, Game, InProcess, refusal, soon
 from tests.receiver import Receiver
@@ -111,6 +112,20 @@ async def test_stored_data_opens_whole(restored):
             assert [
                 each async for each in Maintenance(parts.db, parts.index, parts.ledger).mismatches()
             ] == []
+
+
+@pytest.mark.parametrize("format", [path.parent.name for path in sorted(HERE.glob("*/crashed.journal.xz"))])
+async def test_a_stored_journal_is_filed(format, clock, tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(stored(format, "crashed.db"))
+    journal_of(tmp_path / FILE_NAME).write_bytes(stored(format, "crashed.journal"))
+    async with InProcess(clock, data=tmp_path) as service:
+        game = Game(service, "old")
+        for role in ("server", "public"):
+            game.keys[role] = (await service.ok("POST", "/v1/games/old/keys", {"role": role}))["key"]
+        shown = [(e["name"], e["score"], e["metadata"]) for e in (await game.page())["entries"]]
+        assert shown == [("Bo", 4, {"n": 4}), ("Ada", 3, {"n": 2})]
+        assert (await game.submit("bo", 4, match_id="m4"))["status"] == "duplicate"
+        assert refusal(await game.try_submit("ada", 1)) == (429, "rate_limited")
 
 
 def test_a_recorded_migration_is_never_edited(format):

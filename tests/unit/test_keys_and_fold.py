@@ -73,3 +73,16 @@ def test_fold_gives_the_stated_entry_in_any_order_and_grouping(rule, seed):
         cut, folded = dice.randrange(len(tallies)), partial(fold, rule, keys)
         entry = reduce(folded, [*tallies[:cut], reduce(folded, tallies[cut:], None)], None)
         assert (keys.values_of(entry.key), time_of(entry.key), entry.metadata) == (score, ms, match.encode())
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_keys_sum_as_their_values_do_up_to_64_bits(order):
+    keys = KeyFormat([Column("a"), Column("b", order=order)])
+    for one in EDGES:
+        for other in EDGES:
+            both = keys.pack((1, one), 0, 1), keys.pack((-3, other), 0, 1)
+            if -(2**63) <= one + other < 2**63:
+                assert keys.values_of(keys.summed(*both)) == (-2, one + other)
+            else:
+                with pytest.raises(ScoreOutOfRange):
+                    keys.summed(*both)

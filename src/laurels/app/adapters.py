@@ -17,7 +17,7 @@ from laurels.service.ledger import Ledger
 from laurels.service.ranks import Index
 from laurels.settings import Settings
 from laurels.store.database import Database
-from laurels.store.sqlite import Sqlite
+from laurels.store.journaled import Journaled
 
 
 @dataclass
@@ -45,7 +45,7 @@ def needs_extra(extra: str, option: str) -> Iterator[None]:
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
     if not settings.database:
-        sqlite = Sqlite(settings.data)
+        sqlite = Journaled(settings.data)
         try:
             yield sqlite
         finally:

@@ -50,8 +50,8 @@ class Core:
         self.histories = Histories(db, adapters.intake)
         self.profiles = Profiles(db, adapters.ledger)
         self.social = Social(catalog, outbound, clock)
-        self.friends = FriendLists(db, self.social)
-        self.sweeper = Sweeper(db, index, clock)
+        self.friends = FriendLists(db.filed, self.social)
+        self.sweeper = Sweeper(db.filed, index, clock)
 
         jobs.every(20, "index upkeep", index.upkeep, everywhere=True)
         jobs.every(5, "trim log", self.sweeper.trim_log)

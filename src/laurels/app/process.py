@@ -20,7 +20,7 @@ from laurels.domain.errors import CannotStart
 from laurels.settings import Settings
 
 MAX_OPEN_FILES = 65_536
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 250_000
 # A commit needs the GIL between its statements, and would wait 5 ms for it each time.
 SWITCH_THREADS_SECONDS = 0.0005
 

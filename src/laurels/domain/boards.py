@@ -30,6 +30,8 @@ class Rules:
         self.segments = {f"{name}:{value}" for name, values in settings.segments.items() for value in values}
 
     def score_of(self, key: bytes) -> Score:
+        if self.columns.plain:
+            return self.keys.first_value(key)
         return self.columns.show(self.keys.values_of(key))
 
 

@@ -4,8 +4,6 @@ A submission is the tally that it would make alone, and `fold` is commutative an
 submissions give the same entry in any order, and any of them can be replaced by their fold.
 """
 
-from operator import add
-
 from msgspec import Struct
 
 from laurels.domain.keys import TIME, KeyFormat
@@ -34,7 +32,5 @@ def fold(rule: Rule, keys: KeyFormat, held: Tally | None, new: Tally) -> Tally:
     if not new.nonzero:
         return held if held.nonzero or later else new
     source = new if later or not held.nonzero else held
-    total = keys.score_prefix(tuple(map(add, keys.values_of(held.key), keys.values_of(new.key))))
-    return Tally(
-        total + source.key[keys.score_bytes :], source.match, source.submission, source.metadata, True
-    )
+    key = keys.summed(held.key, new.key) + source.key[keys.score_bytes :]
+    return Tally(key, source.match, source.submission, source.metadata, True)

@@ -39,12 +39,20 @@ class Calendar:
         self._grace_ms = board.grace_seconds * SECOND_MS
         self._rolling = "rolling_7d" if "rolling_7d" in board.windows else None
         self._recent: dict[str, tuple[Span, tuple[Period, ...]]] = {}
+        # The latest answer of `containing`, and the time for which it holds.
+        self._steady: tuple[Period, ...] = ()
+        self._steady_from_ms = self._steady_until_ms = 0
 
-    def containing(self, ms: int) -> list[Period]:
+    def containing(self, ms: int) -> tuple[Period, ...]:
         """Every period that a score from this instant belongs to; none outside the season."""
-        if not self.starts_ms <= ms < self.ends_ms:
-            return []
-        return [period for window in self.windows for period in self._at(window, ms)]
+        if not self._steady_from_ms <= ms < self._steady_until_ms:
+            if not self.starts_ms <= ms < self.ends_ms:
+                return ()
+            self._steady = tuple([period for window in self.windows for period in self._at(window, ms)])
+            spans = [self._recent[window][0] for window in self.windows]
+            self._steady_from_ms = max(self.starts_ms, *(span.starts_ms for span in spans))
+            self._steady_until_ms = min(self.ends_ms, *(span.ends_ms for span in spans))
+        return self._steady
 
     def current(self, window: str, now_ms: int) -> Period:
         """Before a season this is its first period, and afterwards its last."""

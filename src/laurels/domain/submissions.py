@@ -11,6 +11,7 @@ from msgspec import Struct
 from laurels.domain.boards import MAX_RANKINGS_PER_SCORE, Rules
 from laurels.domain.callers import Caller
 from laurels.domain.errors import BoardPaused, Forbidden, GameRetired, Invalid
+from laurels.domain.fold import Tally
 from laurels.domain.ids import BY_PLAYER, match_digest, player_digest
 from laurels.domain.moments import DAY_MS, MINUTE_MS, checked_ms, shown, to_ms
 from laurels.domain.periods import Period
@@ -64,7 +65,7 @@ class Submission(Struct, gc=False):
 
 
 class Effect(Struct, gc=False):
-    """What a submission did to one ranking: the player's sort key before and after."""
+    """What a submission did to one ranking: the player's sort key before and after, and any new entry."""
 
     ranking: Ranking
     outcome: Outcome
@@ -72,6 +73,7 @@ class Effect(Struct, gc=False):
     new: bytes | None = None
     hidden: bool = False
     improved: bool = False
+    tally: Tally | None = None
 
 
 class Receipt(Struct, gc=False):
@@ -87,9 +89,7 @@ def reason_for(marks: int) -> Reason:
     return REASONS[marks & (PERSONAL_BEST | LEADERBOARD)]
 
 
-def checked_metadata(metadata: dict[str, Any] | None) -> bytes | None:
-    if not metadata:
-        return None
+def checked_metadata(metadata: dict[str, Any]) -> bytes:
     encoded = encode(metadata)
     if len(encoded) > MAX_METADATA_BYTES:
         raise Invalid(f"`metadata` is {len(encoded)} bytes of JSON. Keep it to {MAX_METADATA_BYTES}.")
@@ -119,9 +119,10 @@ def check(score: NewScore, match: str, caller: Caller, boards: Sequence[Rules], 
         weight += len(periods) * len(segments)
     if weight > MAX_RANKINGS_PER_SCORE:
         raise Invalid(f"`board_ids` make {weight} rankings, over {MAX_RANKINGS_PER_SCORE}. Split the call.")
+    metadata = checked_metadata(score.metadata) if score.metadata else None
     return Submission(
         game.id, player_id, player_digest(game.id, player_id), match, match_digest(match),
-        achieved_ms, ranked_ms, now_ms, score.name, score.avatar, checked_metadata(score.metadata),
+        achieved_ms, ranked_ms, now_ms, score.name, score.avatar, metadata,
         targets, weight or 1,
     )  # fmt: skip
 

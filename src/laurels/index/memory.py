@@ -186,7 +186,7 @@ class MemoryIndex(KeyedRanks):
                 del missed[:STEP]
                 await asyncio.sleep(0)
             # Between transactions, because the scan may have seen a commit that readers cannot see yet.
-            async with self._db.transaction():
+            async with self._db.filed.transaction():
                 self._catch_up()
                 for _, old, new, _ in missed:
                     loaded.move(old, new, 0)

@@ -80,7 +80,7 @@ class PackedKeys:
         """How many keys sort before this one, which may be absent or only a prefix."""
         count, child = 0, self._root
         block: Any
-        for _ in range(self._height):
+        while type(child) is Node:
             at = bisect_right(child.bounds, key)
             count += sum(child.counts[:at])
             block = child = child.children[at]
@@ -102,34 +102,47 @@ class PackedKeys:
         return keys
 
     def add(self, key: bytes) -> None:
-        path, block, span = self._locate(key)
-        if block[span] != key:
-            self._replace(path, b"".join((block[: span.start], key, block[span.start :])), 1)
+        node, at = self._count_towards(key, 1)
+        block, spans = node.children[at], self._spans
+        span = spans[bisect_left(spans, key, 0, node.counts[at] - 1, key=block.__getitem__)]
+        if block[span] == key:
+            self._count_towards(key, -1)
+            return
+        node.children[at] = b"".join((block[: span.start], key, block[span.start :]))
+        if node.counts[at] >= 2 * self._block_keys:
+            self._split(self._path_to(key))
 
     def discard(self, key: bytes) -> None:
-        path, block, span = self._locate(key)
-        if block[span] == key:
-            self._replace(path, block[: span.start] + block[span.stop :], -1)
+        node, at = self._count_towards(key, -1)
+        block = node.children[at]
+        # Reading the block from its start is quicker than bisecting it, which waits on memory at each step.
+        start = block.find(key)
+        while start > 0 and start % self.width:
+            start = block.find(key, start + 1)
+        if start < 0:
+            self._count_towards(key, 1)
+            return
+        node.children[at] = block[:start] + block[start + self.width :]
+        if node.counts[at] <= self._block_keys // 2:
+            self._shrink(self._path_to(key))
 
-    def _locate(self, key: bytes) -> tuple[list[tuple[Node, int]], bytes, slice]:
-        path = []
-        block: Any = self._root
-        for _ in range(self._height):
-            at = bisect_right(block.bounds, key)
-            path.append((block, at))
-            block = block.children[at]
-        spans = self._spans
-        return path, block, spans[bisect_left(spans, key, 0, len(block) // self.width, key=block.__getitem__)]
-
-    def _replace(self, path: list[tuple[Node, int]], block: bytes, change: int) -> None:
+    def _count_towards(self, key: bytes, change: int) -> tuple[Node, int]:
+        """Changes every count on the way to the key's block. Returns the block's node and its place."""
         self.total += change
-        for node, at in path:
+        child = self._root
+        while type(child) is Node:
+            node = child
+            at = bisect_right(node.bounds, key)
             node.counts[at] += change
-        node.children[at] = block
-        if node.counts[at] >= 2 * self._block_keys:
-            self._split(path)
-        elif change < 0 and node.counts[at] <= self._block_keys // 2:
-            self._shrink(path)
+            child = node.children[at]
+        return node, at
+
+    def _path_to(self, key: bytes) -> list[tuple[Node, int]]:
+        path, node = [], self._root
+        for _ in range(self._height):
+            path.append((node, at := bisect_right(node.bounds, key)))
+            node = node.children[at]
+        return path
 
     def _split(self, path: list[tuple[Node, int]]) -> None:
         node, at = path.pop()

@@ -44,6 +44,9 @@ log = logging.getLogger(__name__)
 class KafkaIntake(GroupCommit):
     """Admission and turn-taking are group commit's own. Only what makes a batch durable differs."""
 
+    # Batches that overlapped could reach the topic out of order.
+    batches_at_once = 1
+
     def __init__(
         self, topic: Topic, db: Database, ledger: Ledger, index: Index, clock: Clock, jobs: Jobs
     ) -> None:

@@ -6,7 +6,7 @@ from laurels.domain.callers import Caller
 from laurels.domain.errors import Invalid
 from laurels.domain.ids import checked_player, player_digest
 from laurels.domain.players import Player
-from laurels.service.ledger import Change
+from laurels.service.change import Change
 from laurels.service.paging import paged, position
 from laurels.store import actions, players
 from laurels.store.database import Database, Reader

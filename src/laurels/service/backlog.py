@@ -16,8 +16,9 @@ from laurels.domain.ids import match_digest, parse_submission_id, player_digest,
 from laurels.domain.moments import DAY_MS, Clock
 from laurels.domain.submissions import Receipt, Submission, Target
 from laurels.service.catalog import is_slug
+from laurels.service.change import Change
 from laurels.service.intake import MAX_WEIGHT_PER_TRANSACTION
-from laurels.service.ledger import Change, Ledger
+from laurels.service.ledger import Ledger
 from laurels.service.ranks import Index
 from laurels.service.write import write_scores
 from laurels.store import boards, queue

@@ -101,7 +101,8 @@ class BoardAdmin:
                 self._db, board.number, window, before, query.limit + 1
             ):
                 found.append(Ranking(board, calendar.named(window, name), "", ranking_id, stage))
-                await turn.share()
+                if turn.is_over():
+                    await turn.share()
         infos = [period_info(ranking, now_ms) for ranking in found]
         return Periods(*paged(infos, query.limit, lambda info: f"{info.window} {info.period}"))
 

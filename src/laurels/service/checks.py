@@ -68,8 +68,7 @@ class Checks:
                     faults.append((ranking, suspect.player, f"No stored submission gives the entry {entry}."))
                     if repair:
                         refolds.delete_entries(change.tx, [(ranking.id, suspect.player)])
-                    if repair and not suspect.hidden:
-                        change.moves.append((ranking.id, suspect.key, None, None))
+                        change.moves.append((ranking.id, None if suspect.hidden else suspect.key, None, None))
         return await self._mismatches("entry", faults, repair)
 
     async def indexed(self, ranking: Ranking, held: Sequence[Held]) -> list[Mismatch]:

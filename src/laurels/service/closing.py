@@ -20,9 +20,10 @@ from laurels.domain.rankings import Ranking, RankingName, Stage, state_of
 from laurels.domain.submissions import check_writable
 from laurels.service.boards import period_info
 from laurels.service.catalog import Catalog
+from laurels.service.change import Change
 from laurels.service.freezing import Freezer
 from laurels.service.intake import Intake
-from laurels.service.ledger import Change, Ledger
+from laurels.service.ledger import Ledger
 from laurels.service.ranks import Index
 from laurels.store import boards, frozen, rankings, voids
 from laurels.store.database import Database, Reader

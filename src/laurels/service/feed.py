@@ -16,6 +16,7 @@ from laurels.domain.errors import CursorPruned
 from laurels.domain.feed import KEEP_MS, KINDS, STAMPS, Cursor, Happening, Mark, parse_cursor, parse_types
 from laurels.domain.moments import Clock
 from laurels.service.events import rendered
+from laurels.service.write import SCORE_EVENT
 from laurels.store import events, log
 from laurels.store.database import Database
 from laurels.store.events import EventRow
@@ -39,12 +40,14 @@ class Reading(Struct):
 
 class Feed:
     def __init__(self, db: Database, clock: Clock) -> None:
-        self._db, self._clock = db, clock
+        self._file, self._db, self._clock = db.file, db.filed, clock
 
     async def page(self, game_id: str, query: EventsQuery) -> Events:
         types = parse_types(query.types)
         if query.after == "now":
             return Events([], str(await self.end(game_id)), False)
+        if SCORE_EVENT in types:
+            await self._file()
         cursor = parse_cursor(query.after) if query.after else Cursor(0, [])
         await self._check_history(game_id, cursor)
         found: list[Event] = []
@@ -61,6 +64,7 @@ class Feed:
 
     async def end(self, game_id: str) -> Cursor:
         """A cursor past every event so far."""
+        await self._file()
         step = max((step for _, step in (await events.pruned(self._db, game_id)).values()), default=0)
         shards = await events.shards(self._db)
         last = [(0, 0) for _ in shards]

@@ -64,7 +64,7 @@ class Finals(KeyedRanks):
     async def with_gaps(self, ranking: Ranking, part: Slice) -> Slice:
         """Moderation leaves these entries alone, so it is the players who say whether they are hidden."""
         numbers = [player_of(row[0]) for row in part.rows]
-        if numbers and (gaps := await frozen.gaps(self._db, ranking.board.number, numbers)):
+        if numbers and (gaps := await frozen.gaps(self._db.filed, ranking.board.number, numbers)):
             part.rows = [row for row, number in zip(part.rows, numbers, strict=True) if number not in gaps]
         return part
 

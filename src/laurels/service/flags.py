@@ -11,7 +11,8 @@ from laurels.domain.players import Player
 from laurels.domain.submissions import check_writable
 from laurels.service.audit import before, number_of, record, serial
 from laurels.service.catalog import Catalog
-from laurels.service.ledger import Change, Ledger
+from laurels.service.change import Change
+from laurels.service.ledger import Ledger
 from laurels.service.paging import paged
 from laurels.store import flags, players
 from laurels.store.database import Database, Reader

@@ -71,4 +71,4 @@ class Freezer:
 
 async def latest_version(db: Database) -> int:
     """No lower than any version that an index has given, and higher after every commit."""
-    return sum(head.seq for head in await log.heads(db))
+    return sum(await log.positions(db))

@@ -52,6 +52,6 @@ class GameAdmin:
 
 
 def _check(game: Game) -> None:
-    checked_metadata(game.metadata)
+    checked_metadata(game.metadata or {})
     if game.launch_at:
         checked_ms(game.launch_at, "launch_at")

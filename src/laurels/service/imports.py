@@ -18,8 +18,9 @@ from laurels.domain.imports import Begun, Last, Translator, find_into, into, kee
 from laurels.domain.moments import DAY_MS, DUSK_MS, MINUTE_MS, Clock, from_ms
 from laurels.domain.periods import Period
 from laurels.domain.submissions import Submission, check_writable
+from laurels.service.change import Change
 from laurels.service.intake import Intake, Outcomes
-from laurels.service.ledger import Change, Ledger
+from laurels.service.ledger import Ledger
 from laurels.service.ranks import Index
 from laurels.service.write import write_scores
 from laurels.store import imports, log, players, rankings
@@ -130,13 +131,15 @@ class Imports:
         return numbers
 
     async def _write(self, board: Rules, shard: int, part: Part) -> Outcomes:
-        submissions = list(part.values())
-        async with self._ledger.change(shard) as change:
+        async def write(change: Change) -> Outcomes:
             if closed := await _open_periods(change, board, submissions):
                 for submission in submissions:
                     [target] = submission.targets
                     target.periods = [period for period in target.periods if period not in closed]
-            outcomes = await write_scores(change, self._index, submissions)
+            return await write_scores(change, self._index, submissions)
+
+        submissions = list(part.values())
+        outcomes = await self._ledger.run(shard, write)
         late = PeriodClosed("Every period that the row belongs to is final or under review.")
         return [late if isinstance(outcome, PeriodClosed) else outcome for outcome in outcomes]
 

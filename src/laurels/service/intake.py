@@ -1,7 +1,7 @@
 """Gets checked submissions to the write function.
 
 Those that arrive while a shard is committing share its next transaction: there is no timer. Games take turns
-and each has its own bound, so one game's launch delays another's scores by one transaction at most.
+and each has its own bound, so one game's launch delays another's scores by a few transactions at most.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from collections import Counter, OrderedDict, deque
 from collections.abc import Sequence
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from laurels.domain.errors import Overloaded, Problem
 from laurels.domain.ids import shard_of
@@ -56,11 +56,21 @@ class Job(Struct):
     weight: int = 0
 
 
+class Lane(Struct):
+    """One shard's waiting jobs by game, their weight, and the tasks that are writing the shard's batches."""
+
+    games: OrderedDict[str, deque[Job]] = field(default_factory=OrderedDict)
+    weight: int = 0
+    writers: set[asyncio.Task[None]] = set()
+
+
 class GroupCommit:
+    # One is folded, one commits and one is indexed. Only full batches overlap: small ones are best merged.
+    batches_at_once = 3
+
     def __init__(self, ledger: Ledger, index: Index) -> None:
         self._ledger, self._index = ledger, index
-        self._lanes: list[OrderedDict[str, deque[Job]]] = [OrderedDict() for _ in range(ledger.shards)]
-        self._writers: dict[int, asyncio.Task[None]] = {}
+        self._lanes = [Lane() for _ in range(ledger.shards)]
         self._waiting_by_game: Counter[str] = Counter()
         self._waiting = 0
 
@@ -91,8 +101,8 @@ class GroupCommit:
         return True
 
     async def close(self) -> None:
-        while self._writers:
-            await asyncio.wait(self._writers.values())
+        while writers := [writer for lane in self._lanes for writer in lane.writers]:
+            await asyncio.wait(writers)
 
     def _enqueue(self, game_id: str, submissions: Sequence[Submission]) -> list[Job]:
         jobs: list[Job] = []
@@ -104,36 +114,47 @@ class GroupCommit:
             if job is None or job.weight >= MAX_WEIGHT_PER_TRANSACTION:
                 job = filling[shard] = Job(asyncio.get_running_loop().create_future())
                 jobs.append(job)
-                self._lanes[shard].setdefault(game_id, deque()).append(job)
-                if shard not in self._writers:
-                    self._writers[shard] = asyncio.create_task(self._write(shard))
+                self._lanes[shard].games.setdefault(game_id, deque()).append(job)
             job.submissions.append(submission)
             job.places.append(place)
             job.weight += submission.weight
+            self._lanes[shard].weight += submission.weight
             weight += submission.weight
         self._waiting_by_game[game_id] += weight
         self._waiting += weight
+        for shard in filling:
+            lane = self._lanes[shard]
+            if self._calls_for(lane, len(lane.writers) + 1):
+                lane.writers.add(asyncio.create_task(self._write(shard)))
         return jobs
 
-    def _next_jobs(self, shard: int) -> list[Job]:
-        lane, jobs, weight = self._lanes[shard], [], 0
-        while lane and weight < MAX_WEIGHT_PER_TRANSACTION:
-            game_id, queue = next(iter(lane.items()))
+    def _calls_for(self, lane: Lane, writers: int) -> bool:
+        """Whether enough is waiting for this many writers."""
+        is_full = lane.weight >= MAX_WEIGHT_PER_TRANSACTION
+        return bool(lane.games) if writers == 1 else is_full and writers <= self.batches_at_once
+
+    def _next_jobs(self, lane: Lane) -> list[Job]:
+        games, jobs, weight = lane.games, [], 0
+        while games and weight < MAX_WEIGHT_PER_TRANSACTION:
+            game_id, queue = next(iter(games.items()))
             jobs.append(job := queue.popleft())
             weight += job.weight
             self._waiting_by_game[game_id] -= job.weight
             if queue:
-                lane.move_to_end(game_id)
+                games.move_to_end(game_id)
             else:
-                del lane[game_id]
+                del games[game_id]
                 if not self._waiting_by_game[game_id]:
                     del self._waiting_by_game[game_id]
+        lane.weight -= weight
         self._waiting -= weight
         return jobs
 
     async def _write(self, shard: int) -> None:
+        lane = self._lanes[shard]
         try:
-            while jobs := self._next_jobs(shard):
+            while self._calls_for(lane, len(lane.writers)):
+                jobs = self._next_jobs(lane)
                 outcomes = await self.commit(shard, [each for job in jobs for each in job.submissions])
                 taken = 0
                 for job in jobs:
@@ -141,13 +162,12 @@ class GroupCommit:
                         job.done.set_result(outcomes[taken : taken + len(job.submissions)])
                     taken += len(job.submissions)
         finally:
-            del self._writers[shard]
+            lane.writers -= {asyncio.current_task()}
 
     async def commit(self, shard: int, batch: list[Submission]) -> Outcomes:
         """Makes a batch durable. It never raises."""
         try:
-            async with self._ledger.change(shard) as change:
-                return await write_scores(change, self._index, batch)
+            return await self._ledger.run(shard, lambda change: write_scores(change, self._index, batch))
         except Problem as problem:
             return [problem] * len(batch)
         except Exception:

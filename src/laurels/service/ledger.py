@@ -1,78 +1,50 @@
-"""The one way to change players and entries: lock a shard, write, log, commit, tell the index.
+"""The one way to change players and entries: write and log as a shard's only writer, then tell the index.
 
-Locking first makes log order commit order, and lets a change read entries that no one else is folding into.
+A change locks its shard first. Scores take a shorter way while no other process is writing to theirs: they
+are drafted with no lock, beside the commit before them, and commit only if the shard's head is still where
+they began. So whatever alters a row that scores read must move the head.
 """
 
-import random
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from copy import copy
+from typing import NamedTuple, TypeVar
 
-from laurels.domain.changes import Move, Profile, Record
-from laurels.domain.ids import player_number, shard_of
+from laurels.domain.changes import Record
+from laurels.domain.ids import shard_of
 from laurels.domain.moments import Clock
-from laurels.domain.players import Player
+from laurels.service.change import Change
 from laurels.service.ranks import Index
-from laurels.store import log, players, profile_changes
-from laurels.store.database import Database, Transaction
+from laurels.store import log
+from laurels.store.database import Database, Rows, Transaction
+from laurels.store.draft import Draft, NeedsLock
 
-new_tag = random.SystemRandom().getrandbits
+T = TypeVar("T")
+Work = Callable[[Change], Awaitable[T]]
 
 
-class Change:
-    """A transaction on one shard. `moves` are for the index; the entries themselves are written to `tx`."""
+class Tip(NamedTuple):
+    """Where this process's latest change leaves a shard. It is `shared` if another wrote just before."""
 
-    def __init__(self, tx: Transaction, head: log.Head, now_ms: int) -> None:
-        self.tx, self.head, self.now_ms = tx, head, now_ms
-        self.moves: list[Move] = []
-        self.events: dict[tuple[str, str], list[Any]] = {}
-        self._known_serial, self._first_row = head.player_serial, head.submission_serial
-        self._players: dict[int, Player] = {}
+    head: log.Head
+    shared: bool = False
+    draft: Draft | None = None
 
-    def new_player(self, game_id: str, player_id: str, digest: bytes) -> Player:
-        self.head.player_serial += 1
-        return Player(player_number(self.head.player_serial, digest), digest, game_id, player_id)
 
-    def is_new(self, player: Player) -> bool:
-        return player.number >> 8 > self._known_serial
+class Lane:
+    """One shard's changes pass its three locks in the same order."""
 
-    async def player(self, game_id: str, player_id: str, digest: bytes) -> Player:
-        """A new player is stored only if passed to `save_player`."""
-        known = await players.by_digest(self.tx, [digest])
-        return known.get(digest) or self.new_player(game_id, player_id, digest)
-
-    def save_player(self, player: Player) -> None:
-        """Stores the player as they are when the change ends. Cached pages of their game are dropped."""
-        self._players[player.number] = player
-
-    def new_submission_row(self) -> int:
-        self.head.submission_serial += 1
-        return self.head.submission_serial << 8 | self.head.shard
-
-    def announce(self, game_id: str, kind: str, item: Any) -> None:
-        """Adds an event to the game's feed, if and only if the change commits."""
-        self.events.setdefault((game_id, kind), []).append(item)
-
-    def finish(self) -> Record | None:
-        if not (self.moves or self._players or self.events or self.head.submission_serial != self._first_row):
-            return None
-        head, changed = self.head, self._players.values()
-        profiles = [
-            Profile(p.game_id, p.number, p.digest, p.id, p.name, p.avatar, self.is_new(p)) for p in changed
-        ]
-        record = Record(head.shard, head.seq + 1, new_tag(48), head.tag, self.moves, profiles)
-        head.seq, head.tag = record.seq, record.tag
-        players.save(self.tx, changed)
-        profile_changes.note(self.tx, record)
-        log.append(self.tx, record, self.events, self.now_ms)
-        log.advance(self.tx, head)
-        return record
+    def __init__(self) -> None:
+        self.tip: Tip | None = None
+        self.drafting, self.committing, self.indexing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
 
 
 class Ledger:
     def __init__(self, db: Database, index: Index, shards: int, clock: Clock) -> None:
         self._db, self._index, self._clock = db, index, clock
         self.shards = shards
+        self._lanes = [Lane() for _ in range(shards)]
 
     def change_of(self, digest: bytes) -> AbstractAsyncContextManager[Change]:
         """A change on the shard of the player with this digest."""
@@ -80,16 +52,66 @@ class Ledger:
 
     @asynccontextmanager
     async def change(self, shard: int) -> AsyncIterator[Change]:
+        lane = self._lanes[shard]
         async with self._db.transaction() as tx:
-            change = Change(tx, await log.lock(tx, shard, self.shards), self._clock())
+            found = await log.lock(tx, shard, self.shards)
+            shared = lane.tip is not None and lane.tip.head != found
+            change = Change(tx, copy(found), self._clock())
             yield change
             record = change.finish()
-        if record:
-            await self._index.apply(record)
+        lane.tip = Tip(change.head if record else found, shared)
+        await self._tell_index(record)
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[Transaction]:
         """A transaction that no change overlaps, on any shard."""
         async with self._db.transaction() as tx:
-            await log.lock_all(tx)
+            heads = await log.lock_all(tx)
             yield tx
+            # Skipping a serial moves the heads without a record.
+            for head in heads:
+                head.submission_serial += 1
+            log.advance(tx, *heads)
+        for lane in self._lanes:
+            lane.tip = None
+
+    async def run(self, shard: int, work: Work[T]) -> T:
+        """Commits `work` as a draft if it can, or else runs it again under the lock. Calls keep order."""
+        lane = self._lanes[shard]
+        async with lane.drafting:
+            base, drafted = lane.tip, None
+            if base and not base.shared:
+                with suppress(NeedsLock):
+                    change = Change(draft := Draft(self._db, base.draft), copy(base.head), self._clock())
+                    drafted = await work(change), change.finish()
+            await lane.committing.acquire()
+            if not (base and drafted and lane.tip is base):
+                try:
+                    return await self._locked(shard, work)
+                finally:
+                    lane.committing.release()
+            result, record = drafted
+            lane.tip = Tip(change.head if record else base.head, False, draft)
+        try:
+            committed = False
+            try:
+                committed = await log.commit_at(self._db, base.head, draft.writes)
+            finally:
+                if not committed:
+                    lane.tip = Tip(base.head)
+            if not committed:
+                return await self._locked(shard, work)
+        finally:
+            lane.committing.release()
+        draft.writes = Rows()
+        await self._tell_index(record)
+        return result
+
+    async def _locked(self, shard: int, work: Work[T]) -> T:
+        async with self.change(shard) as change:
+            return await work(change)
+
+    async def _tell_index(self, record: Record | None) -> None:
+        if record:
+            async with self._lanes[record.shard].indexing:
+                await self._index.apply(record)

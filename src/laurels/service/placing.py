@@ -5,6 +5,8 @@ It runs under the shard's lock, which board changes and seals also take, so what
 
 from collections.abc import Sequence
 
+from msgspec import Struct, msgpack
+
 from laurels.domain.boards import Rules
 from laurels.domain.keys import AFTER_EVERY_KEY
 from laurels.domain.periods import Period
@@ -14,15 +16,24 @@ from laurels.service.ranks import Index
 from laurels.store import boards, rankings
 from laurels.store.database import Transaction
 
-# One target's open rankings, and its closed ones.
-Placed = tuple[list[Ranking], list[Ranking]]
+
+class Placed(Struct, gc=False):
+    """Where a target counts: the rankings that are `open` to it, and those that are `closed`.
+
+    `ids` and `segments` are as a stored submission lists them.
+    """
+
+    open: list[Ranking]
+    closed: list[Ranking]
+    segments: str
+    ids: bytes = b""
 
 
 class Placing:
     """`placed` has each submission's targets, or None if it was checked against a board that has changed."""
 
     def __init__(self) -> None:
-        self.placed: list[list[Placed] | None] = []
+        self.placed: list[Sequence[Placed] | None] = []
         self.cutoffs: dict[int, bytes] = {}
 
 
@@ -35,22 +46,12 @@ async def place(
     named: dict[RankingName, Ranking] = {}
     # Most of a batch goes to the same few rankings, so each distinct target is worked out once.
     shared: dict[tuple[object, ...], Placed] = {}
+    last: Submission | None = None
     for submission in batch:
-        placed: list[Placed] = []
-        for target in submission.targets:
-            board = current.get(target.board.number)
-            if board is None or board.revision != target.board.revision:
-                placing.placed.append(None)
-                break
-            late = (
-                ()
-                if submission.imported
-                else [p for p in target.periods if p.closes_ms <= submission.accepted_ms]
-            )
-            kind = (board, *target.periods, *target.segments, *late)
-            placed.append(shared.get(kind) or shared.setdefault(kind, _rankings(board, target, late, named)))
-        else:
-            placing.placed.append(placed)
+        if not (last and _alike(submission, last)):
+            placed = _targets(submission, current, shared, named)
+        placing.placed.append(placed)
+        last = submission
 
     found = await rankings.find(tx, named)
     for (number, window, period, _), ranking in named.items():
@@ -71,10 +72,43 @@ async def place(
                 else:
                     older.append(ranking)
     placing.cutoffs.update(zip([ranking.id for ranking in older], await index.cutoffs(older), strict=True))
-    for timely, closed in shared.values():
-        closed += [ranking for ranking in timely if ranking.stage != Stage.OPEN]
-        timely[:] = [ranking for ranking in timely if ranking.stage == Stage.OPEN]
+    for each in shared.values():
+        each.closed += [ranking for ranking in each.open if ranking.stage != Stage.OPEN]
+        each.open = [ranking for ranking in each.open if ranking.stage == Stage.OPEN]
+        each.ids = msgpack.encode([ranking.id for ranking in each.open])
     return placing
+
+
+def _alike(one: Submission, other: Submission) -> bool:
+    """Whether they are sure to be placed alike, as most neighbours in a call are."""
+    if len(one.targets) != 1 or len(other.targets) != 1:
+        return False
+    a, b = one.targets[0], other.targets[0]
+    return (
+        a.board is b.board and a.periods == b.periods and a.segments == b.segments
+        and one.accepted_ms == other.accepted_ms and one.imported == other.imported
+    )  # fmt: skip
+
+
+def _targets(
+    submission: Submission,
+    current: dict[int, Rules],
+    shared: dict[tuple[object, ...], Placed],
+    named: dict[RankingName, Ranking],
+) -> list[Placed] | None:
+    placed = []
+    for target in submission.targets:
+        board = current.get(target.board.number)
+        if board is None or board.revision != target.board.revision:
+            return None
+        late = (
+            ()
+            if submission.imported
+            else [p for p in target.periods if p.closes_ms <= submission.accepted_ms]
+        )
+        kind = (board, *target.periods, *target.segments, *late)
+        placed.append(shared.get(kind) or shared.setdefault(kind, _rankings(board, target, late, named)))
+    return placed
 
 
 def _rankings(
@@ -88,4 +122,4 @@ def _rankings(
                 closed.append(ranking)
             else:
                 timely.append(named.setdefault((board.number, period.window, period.name, segment), ranking))
-    return timely, closed
+    return Placed(timely, closed, " ".join(target.segments[1:]))

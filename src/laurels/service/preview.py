@@ -8,8 +8,8 @@ from typing import cast
 
 from laurels.domain.errors import Problem
 from laurels.domain.submissions import Receipt, Submission
+from laurels.service.change import Change
 from laurels.service.intake import Outcomes
-from laurels.service.ledger import Change
 from laurels.service.placing import place
 from laurels.service.ranks import Index
 from laurels.service.write import Writing
@@ -29,7 +29,8 @@ async def preview_scores(db: Reader, index: Index, batch: Sequence[Submission]) 
     outcomes: Outcomes = []
     # What follows a player's unwritten score was decided on the strength of it, so it must wait its turn.
     unwritten: set[bytes] = set()
-    for submission, player, placed in await writing.read(batch, placing.placed):
+    whose = await writing.read(batch, placing.placed)
+    for submission, player, placed in zip(batch, whose, placing.placed, strict=True):
         profile = player.id, player.name, player.avatar
         try:
             receipt = writing.decide(submission, player, placed)

@@ -4,10 +4,11 @@ from msgspec import UNSET, structs
 
 from laurels.domain.callers import MODERATORS, Caller
 from laurels.domain.errors import Forbidden, NotFound
-from laurels.domain.ids import player_digest
+from laurels.domain.ids import player_digest, shard_of
 from laurels.domain.players import check_profile
 from laurels.domain.submissions import check_writable
 from laurels.service.audit import record
+from laurels.service.change import Change
 from laurels.service.ledger import Ledger
 from laurels.store import players
 from laurels.store.database import Database
@@ -33,7 +34,8 @@ class Profiles:
         if wanted.lock_name is not UNSET and not moderates:
             raise Forbidden("`lock_name` needs a moderator's or a manager's key.")
         digest = player_digest(game.id, player_id)
-        async with self._ledger.change_of(digest) as change:
+
+        async def save(change: Change) -> Profile:
             player = await change.player(game.id, player_id, digest)
             before = structs.replace(player)
             player.id = player_id
@@ -51,4 +53,6 @@ class Profiles:
             renamed = (player.name, player.name_locked) != (before.name, before.name_locked)
             if renamed and (player.name_locked or before.name_locked):
                 await record(change, caller, "player.renamed", player, name_locked=bool(player.name_locked))
-        return Profile(player_id, player.name, player.avatar)
+            return Profile(player_id, player.name, player.avatar)
+
+        return await self._ledger.run(shard_of(digest, self._ledger.shards), save)

@@ -15,7 +15,8 @@ from laurels.domain.players import Player
 from laurels.domain.rankings import Stage
 from laurels.domain.refold import Folding
 from laurels.domain.submissions import CARRIED, VOIDED
-from laurels.service.ledger import Change, Ledger, new_tag
+from laurels.service.change import Change, new_tag
+from laurels.service.ledger import Ledger
 from laurels.store import boards, entries, players, refolds
 from laurels.store.database import Database, Reader
 from laurels.store.entries import Place
@@ -111,7 +112,7 @@ class Refold:
         leaves = old[0].key if old and not old[1] else None
         if new and not hidden:
             self.change.moves.append((place[0], leaves, new.key, new.metadata))
-        elif leaves:
+        else:
             self.change.moves.append((place[0], leaves, None, None))
 
 

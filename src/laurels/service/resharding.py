@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 
 from laurels.domain.errors import CannotStart
 from laurels.domain.ids import MAX_SHARDS
-from laurels.service.ledger import new_tag
+from laurels.service.change import new_tag
 from laurels.store import games, log, maintenance, schema
 from laurels.store.database import Database, Transaction
 

@@ -49,7 +49,8 @@ class Standings:
     async def across(self, boards: Sequence[Rules], query: RankingQuery, player_id: str) -> list[Standing]:
         found, turn = [], Turn()
         for board in boards:
-            await turn.share()
+            if turn.is_over():
+                await turn.share()
             with suppress(Invalid, UnknownPeriod):
                 found.append(await self.find(board, query, player_id))
         return [standing for standing in found if standing]

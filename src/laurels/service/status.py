@@ -17,7 +17,7 @@ class Statuses:
 
     async def status(self) -> Status:
         try:
-            database = DatabaseStatus(self._db.kind, True, [head.seq for head in await log.heads(self._db)])
+            database = DatabaseStatus(self._db.kind, True, await log.positions(self._db))
         except TryLater:
             database = DatabaseStatus(self._db.kind, False, [])
         return Status(self._version, database, await self._index.status(), await self._intake.status())

@@ -36,7 +36,8 @@ class Submitting:
         checked: list[Submission | Problem] = []
         turn = Turn()
         for offer in offers:
-            await turn.share()
+            if turn.is_over():
+                await turn.share()
             if isinstance(offer, Problem):
                 checked.append(offer)
                 continue

@@ -12,8 +12,10 @@ class Turn:
     def __init__(self) -> None:
         self._ends = monotonic() + TURN_SECONDS
 
+    def is_over(self) -> bool:
+        """Ask at each step."""
+        return monotonic() > self._ends
+
     async def share(self) -> None:
-        """Call at each step. It waits only once the turn is used up."""
-        if monotonic() > self._ends:
-            await asyncio.sleep(0)
-            self._ends = monotonic() + TURN_SECONDS
+        await asyncio.sleep(0)
+        self._ends = monotonic() + TURN_SECONDS

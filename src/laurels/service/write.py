@@ -6,8 +6,6 @@ A submission is decided whole before anything of it is kept, so a refused one le
 
 from collections.abc import Sequence
 
-from msgspec import Struct, msgpack
-
 from laurels.domain.errors import BoardChanged, MatchConflict, PeriodClosed, PlayerErased, Problem
 from laurels.domain.fold import Tally, fold
 from laurels.domain.ids import shown_match, submission_id
@@ -24,7 +22,7 @@ from laurels.domain.submissions import (
     Submission,
     Target,
 )
-from laurels.service.ledger import Change
+from laurels.service.change import Change
 from laurels.service.placing import Placed, place
 from laurels.service.ranks import Index
 from laurels.store import entries, players, submissions
@@ -38,9 +36,9 @@ async def write_scores(change: Change, index: Index, batch: Sequence[Submission]
     """All of `batch` must belong to the change's shard. Returns what became of each."""
     placing = await place(change.tx, index, batch)
     writing = Writing(change, placing.cutoffs)
-    work = await writing.read(batch, placing.placed)
     outcomes: list[Receipt | Problem] = []
-    for submission, player, placed in work:
+    whose = await writing.read(batch, placing.placed)
+    for submission, player, placed in zip(batch, whose, placing.placed, strict=True):
         try:
             outcomes.append(writing.decide(submission, player, placed))
         except Problem as problem:
@@ -56,43 +54,47 @@ class Writing:
         self._tallies: dict[Place, Tally] = {}
         self._paces: dict[tuple[int, int], Pace] = {}
         self._new_rows: list[Stored] = []
-        self._new_tallies: dict[Place, tuple[Place, Tally, bool]] = {}
-        self._new_paces: dict[tuple[int, int], Pace] = {}
+        self._new_paces: set[tuple[int, int]] = set()
+        # Whether each changed entry is hidden.
+        self._changed: dict[Place, bool] = {}
 
     async def read(
-        self, batch: Sequence[Submission], placements: list[list[Placed] | None]
-    ) -> list[tuple[Submission, Player, list[Placed] | None]]:
+        self, batch: Sequence[Submission], placements: list[Sequence[Placed] | None]
+    ) -> list[Player]:
+        """Returns each submission's player."""
         change, tx = self._change, self._change.tx
         known = await players.by_digest(tx, {submission.player for submission in batch})
         arrivals: dict[bytes, Player] = {}
-        work, matches, places, paced = [], set(), set(), set()
+        whose, matches, places, paced = [], set(), set(), set()
         for submission, placed in zip(batch, placements, strict=True):
             digest = submission.player
             if player := known.get(digest):
-                for target, (rankings, _) in zip(submission.targets, placed or (), strict=False):
-                    matches.add((player.number, submission.match_digest, target.board.number))
-                    for ranking in rankings:
-                        places.add((ranking.id, player.number))
-                    if target.board.paced:
-                        paced.add((target.board.number, player.number))
+                number = player.number
+                for n, where in enumerate(placed or ()):
+                    board = submission.targets[n].board
+                    matches.add((number, submission.match_digest, board.number))
+                    for ranking in where.open:
+                        places.add((ranking.id, number))
+                    if board.paced:
+                        paced.add((board.number, number))
             elif not (player := arrivals.get(digest)):
                 player = arrivals[digest] = change.new_player(
                     submission.game_id, submission.player_id, digest
                 )
-            work.append((submission, player, placed))
+            whose.append(player)
         # In this order, a preview that sees an entry also sees the receipts of all that led to it.
-        self._tallies = await entries.tallies(tx, list(places))
-        self._receipts = await submissions.receipts(tx, list(matches))
-        self._paces = await players.paces(tx, list(paced))
-        return work
+        self._tallies = await entries.tallies(tx, places)
+        self._receipts = await submissions.receipts(tx, matches)
+        self._paces = await players.paces(tx, paced)
+        return whose
 
     def save(self) -> None:
-        tx = self._change.tx
+        tx, tallies = self._change.tx, self._tallies
         submissions.add(tx, self._new_rows)
-        entries.save(tx, self._new_tallies.values())
-        players.save_paces(tx, self._new_paces)
+        entries.save(tx, ((place, tallies[place], hidden) for place, hidden in self._changed.items()))
+        players.save_paces(tx, {whose: self._paces[whose] for whose in self._new_paces})
 
-    def decide(self, submission: Submission, player: Player, placed: list[Placed] | None) -> Receipt:
+    def decide(self, submission: Submission, player: Player, placed: Sequence[Placed] | None) -> Receipt:
         if placed is None:
             raise BoardChanged("A board changed while the score was on its way. Send it again.")
         # A score that was still queued at the erasure must not bring the player back, whatever its time says.
@@ -101,27 +103,32 @@ class Writing:
             and min(submission.achieved_ms, submission.accepted_ms) <= player.erased_ms
         ):
             raise PlayerErased(f"The player was erased at {shown(player.erased_ms)}, after `achieved_at`.")
-        draft = _Draft()
+        effects: list[Effect] = []
+        rows: list[tuple[Stored, Pace | None]] = []
         earlier: Stored | None = None
-        for target, (rankings, closed) in zip(submission.targets, placed, strict=True):
+        counted = False
+        for n, where in enumerate(placed):
+            target = submission.targets[n]
             stored = self._receipts.get((player.number, submission.match_digest, target.board.number))
             if stored:
                 earlier = stored if earlier is None or stored.id > earlier.id else earlier
-                draft.effects += self._retried(stored, target, player, rankings)
-            elif rankings:
-                self._count(draft, submission, target, player, rankings)
-            for ranking in closed:
-                draft.effects.append(Effect(ranking, "duplicate" if stored else "closed"))
-        if draft.counted:
+                effects += self._retried(stored, target, player, where.open)
+            elif where.open:
+                counted = True
+                if row := self._count(submission, target, player, where, effects):
+                    rows.append((row, self._pace(submission, target, player) if target.board.paced else None))
+            for ranking in where.closed:
+                effects.append(Effect(ranking, "duplicate" if stored else "closed"))
+        if counted:
             self._note_profile(submission, player)
-        if draft.rows:
-            return self._keep(draft, submission, player)
+        if rows:
+            return self._keep(submission, player, rows, effects)
         if earlier:
             known_as = submission_id(submission.player, submission.match_digest, earlier.lead_board)
-            return Receipt(known_as, "duplicate", draft.effects, earlier.marks)
-        if not draft.counted:
+            return Receipt(known_as, "duplicate", effects, earlier.marks)
+        if not counted:
             raise _closed(submission)
-        return Receipt(None, "ignored", draft.effects)
+        return Receipt(None, "ignored", effects)
 
     def _retried(
         self, stored: Stored, target: Target, player: Player, rankings: list[Ranking]
@@ -140,86 +147,82 @@ class Writing:
         return effects
 
     def _count(
-        self, draft: "_Draft", submission: Submission, target: Target, player: Player, rankings: list[Ranking]
-    ) -> None:
+        self, submission: Submission, target: Target, player: Player, where: Placed, effects: list[Effect]
+    ) -> Stored | None:
+        """Adds to `effects`, and returns the row to store unless the board drops it."""
         board, number = target.board, player.number
-        settings, hidden, score_bytes = board.settings, player.hidden_on(board.number), board.keys.score_bytes
-        key = board.keys.pack(target.values, submission.ranked_ms, number)
+        keys, hidden = board.keys, player.hidden_on(board.number)
+        key = keys.pack(target.values, submission.ranked_ms, number)
         new = Tally(
             key, submission.match, self._change.new_submission_row(), submission.metadata, any(target.values)
         )
         marks = 0
-        for ranking in rankings:
+        for ranking in where.open:
             held = self._tallies.get((ranking.id, number))
-            folded = fold(settings.rule, board.keys, held, new)
-            old = held.key if held else None
-            effect = Effect(ranking, "ignored" if folded is held else "applied", old, folded.key, hidden)
-            draft.effects.append(effect)
-            if folded is not held:
-                draft.tallies.append((effect, folded))
-                marks |= APPLIED
-                effect.improved = old is None or folded.key[:score_bytes] < old[:score_bytes]
-                if (
-                    effect.improved
-                    and not ranking.segment
-                    and ranking.period.window == board.calendar.windows[0]
-                ):
-                    marks |= PERSONAL_BEST
-                if not hidden and min(old or folded.key, folded.key) <= self._cutoffs.get(ranking.id, b""):
-                    marks |= LEADERBOARD
-        draft.counted = True
-        draft.marks |= marks
-        if not marks and settings.history == "improvements":
-            return
-        if board.paced and not submission.imported:
-            whose = board.number, number
-            draft.paces[whose] = admitted(self._paces.get(whose), settings, submission.accepted_ms)
-        draft.rows.append(
-            Stored(
-                new.submission, number, submission.match_digest, board.number, board.number, key,
-                submission.achieved_ms, submission.accepted_ms, marks,
-                msgpack.encode([ranking.id for ranking in rankings]),
-                submission.match, " ".join(target.segments[1:]), submission.metadata,
-            )
+            folded = fold(board.settings.rule, keys, held, new)
+            old, now = held.key if held else None, folded.key
+            if folded is held:
+                effects.append(Effect(ranking, "ignored", old, now, hidden))
+                continue
+            improved = old is None or now[: keys.score_bytes] < old[: keys.score_bytes]
+            effects.append(Effect(ranking, "applied", old, now, hidden, improved, folded))
+            marks |= APPLIED
+            if improved and not ranking.segment and ranking.period.window == board.calendar.windows[0]:
+                marks |= PERSONAL_BEST
+            cutoff = self._cutoffs.get(ranking.id, b"")
+            if not hidden and (now <= cutoff or (old and old <= cutoff)):
+                marks |= LEADERBOARD
+        if not marks and board.settings.history == "improvements":
+            return None
+        return Stored(
+            new.submission, number, submission.match_digest, board.number, board.number, key,
+            submission.achieved_ms, submission.accepted_ms, marks,
+            where.ids, submission.match, where.segments, submission.metadata,
         )  # fmt: skip
+
+    def _pace(self, submission: Submission, target: Target, player: Player) -> Pace | None:
+        if submission.imported:
+            return None
+        board = target.board
+        return admitted(
+            self._paces.get((board.number, player.number)), board.settings, submission.accepted_ms
+        )
 
     def _note_profile(self, submission: Submission, player: Player) -> None:
         name = player.name if submission.name is None or player.name_locked else submission.name
         avatar = submission.avatar or player.avatar
-        if self._change.is_new(player) or not player.id or name != player.name or avatar != player.avatar:
+        if name != player.name or avatar != player.avatar or not player.id or self._change.is_new(player):
             player.id, player.name, player.avatar = submission.player_id, name, avatar
             self._change.save_player(player)
 
-    def _keep(self, draft: "_Draft", submission: Submission, player: Player) -> Receipt:
-        change, lead_board = self._change, draft.rows[0].board
-        for row in draft.rows:
+    def _keep(
+        self,
+        submission: Submission,
+        player: Player,
+        rows: list[tuple[Stored, Pace | None]],
+        effects: list[Effect],
+    ) -> Receipt:
+        change, number, lead_board = self._change, player.number, rows[0][0].board
+        marks, ids = 0, []
+        for row, pace in rows:
             row.lead_board = lead_board
-            self._receipts[row.player, row.match_digest, row.board] = row
+            marks |= row.marks
+            ids.append(row.id)
+            self._new_rows.append(row)
+            self._receipts[number, row.match_digest, row.board] = row
+            if pace:
+                self._paces[whose := (row.board, number)] = pace
+                self._new_paces.add(whose)
         if not submission.imported:
-            change.announce(submission.game_id, SCORE_EVENT, [row.id for row in draft.rows])
-        self._new_rows += draft.rows
-        for effect, tally in draft.tallies:
-            where = effect.ranking.id, player.number
-            self._tallies[where] = tally
-            self._new_tallies[where] = where, tally, effect.hidden
-            if not effect.hidden:
-                change.moves.append((effect.ranking.id, effect.old, tally.key, tally.metadata))
-        if draft.paces:
-            self._paces |= draft.paces
-            self._new_paces |= draft.paces
+            change.announce(submission.game_id, SCORE_EVENT, ids)
+        for effect in effects:
+            if tally := effect.tally:
+                place = effect.ranking.id, number
+                self._tallies[place], self._changed[place] = tally, effect.hidden
+                if not effect.hidden:
+                    change.moves.append((place[0], effect.old, tally.key, tally.metadata))
         known_as = submission_id(submission.player, submission.match_digest, lead_board)
-        return Receipt(known_as, "applied" if draft.tallies else "ignored", draft.effects, draft.marks)
-
-
-class _Draft(Struct, gc=False):
-    """What one submission would do. `counted` says that some open ranking took it."""
-
-    effects: list[Effect] = []
-    tallies: list[tuple[Effect, Tally]] = []
-    rows: list[Stored] = []
-    paces: dict[tuple[int, int], Pace] = {}
-    marks: int = 0
-    counted: bool = False
+        return Receipt(known_as, "applied" if marks else "ignored", effects, marks)
 
 
 def _closed(submission: Submission) -> PeriodClosed:

@@ -12,12 +12,13 @@ from tempfile import NamedTemporaryFile, mkdtemp
 import apsw
 
 from laurels.domain.errors import CannotStart
+from laurels.store.database import Row
 from laurels.store.folder import locked
+from laurels.store.journal import RECORDS, journal_of, replay
 from laurels.store.schema import migrations
 from laurels.store.sqlite import FILE_NAME
 
 HEADER = b"SQLite format 3\0"
-SIDE_FILES = ("-wal", "-shm")
 
 
 def database_in(folder: Path) -> Path:
@@ -31,14 +32,24 @@ def database_in(folder: Path) -> Path:
 def copy(source: Path, target: Path) -> None:
     """One step reads one snapshot. It blocks no writer, though the WAL grows until it ends."""
     try:
+        # Read first: what leaves the journal after this is in the snapshot.
+        unfiled = _unfiled(source)
         with closing(_reading(source)) as reader, closing(apsw.Connection(str(target))) as writer:
             writer.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").fetchall()
             with writer.backup("main", reader, "main") as backup:
                 backup.step()
             # A backup is one file, and can be read where nothing can be written.
             writer.execute("PRAGMA journal_mode = DELETE").fetchall()
+            replay(unfiled, writer)
     except apsw.Error as error:
         raise CannotStart(f"Cannot copy {source}: {error}. Check the space on the disk.") from None
+
+
+def _unfiled(database: Path) -> list[Row]:
+    if not (path := journal_of(database)).exists() or not path.stat().st_size:
+        return []
+    with closing(_reading(path)) as reader:
+        return reader.execute(RECORDS).fetchall()
 
 
 def _reading(path: Path) -> apsw.Connection:
@@ -98,8 +109,8 @@ def restore(backup: Path, folder: Path, replace: bool) -> Path | None:
             raise CannotStart(f"{folder} holds a database. Add --replace, or give an empty folder as --data.")
         with replacing(database) as fresh:
             copy(backup, fresh)
-            # A WAL left in place would be replayed into the restored file.
-            if old := [path for end in ("", *SIDE_FILES) if (path := folder / (FILE_NAME + end)).exists()]:
+            # A WAL or a journal left in place would be replayed into the restored file.
+            if old := [path for path in (database, *folder.glob(f"{FILE_NAME}-*")) if path.exists()]:
                 kept = Path(mkdtemp(dir=folder, prefix="replaced-"))
                 for path in old:
                     path.rename(kept / path.name)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from laurels.domain.boards import Rules
-from laurels.store.database import Bulk, Reader, Transaction
+from laurels.store.database import Reader, Table, Transaction
 from laurels.wire.base import decoder, encode
 from laurels.wire.boards import Board
 
@@ -16,9 +16,8 @@ LARGE_BYTES = 4096
 PAGE_BYTES = 2**20
 
 SELECT = "SELECT game, number, revision, settings FROM boards"
-BY_NUMBER = Bulk(
-    "number BIGINT",
-    "SELECT game, number, revision, settings FROM batch JOIN boards USING (number) WHERE id IS NOT NULL",
+BOARDS = Table(
+    "boards", "id TEXT, game TEXT, number BIGINT, revision BIGINT, settings BYTEA", "number", steady=True
 )
 
 
@@ -40,7 +39,8 @@ async def named(db: Reader, game_id: str, board_id: str) -> Rules | None:
 
 async def numbered(db: Reader, numbers: set[int]) -> dict[int, Rules]:
     """Leaves out boards that have been deleted."""
-    return {row[1]: _rules(*row) for row in await db.fetch_bulk(BY_NUMBER, [(n,) for n in numbers])}
+    rows = await db.find(BOARDS, [(number,) for number in numbers])
+    return {number: _rules(*row[1:]) for (number,), row in rows.items() if row[0] is not None}
 
 
 async def page(db: Reader, game_id: str, after: str, limit: int) -> tuple[list[Rules], int]:

@@ -1,7 +1,9 @@
 """What a database driver provides. It raises `DatabaseDown` when it cannot reach or write its data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from itertools import filterfalse
+from operator import itemgetter
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
@@ -17,10 +19,79 @@ class Bulk:
 
     def __init__(self, columns: str, sql: str) -> None:
         self.columns = dict(column.split() for column in columns.split(","))
-        self.sql = sql
+        self.declared, self.sql = columns, sql
+
+
+class Table(Bulk):
+    """Rows that are found by `key`, a run of the columns. As a statement, it inserts them.
+
+    `steady` rows change only while every shard is locked.
+
+    >>> Table("paces", "board BIGINT, player BIGINT, pace BYTEA", "board, player").key
+    slice(0, 2, None)
+    """
+
+    def __init__(
+        self, name: str, columns: str, key: str, on_conflict: str = "", steady: bool = False
+    ) -> None:
+        upsert = on_conflict and f"WHERE true ON CONFLICT {on_conflict}"
+        super().__init__(columns, f"INSERT INTO {name} SELECT * FROM batch {upsert}")
+        self.name, self.steady, self.source = name, steady, self
+        names, keys = list(self.columns), key.split(", ")
+        self.key = slice(names.index(keys[0]), names.index(keys[-1]) + 1)
+        self.finding = Bulk(
+            ",".join(f"{each} {self.columns[each]}" for each in keys),
+            f"SELECT {', '.join(names)} FROM batch JOIN {name} USING ({key})",
+        )
+
+    def by(self, key: str) -> "Table":
+        """The same rows, to be found by another key."""
+        view = Table(self.name, self.declared, key)
+        view.source = self
+        return view
+
+    async def holds(self, db: "Reader", row: Row) -> bool:
+        return await db.find(self, [key := row[self.key]]) == {key: row}
+
+    def keyed(self, rows: Sequence[Row]) -> Iterable[tuple[Row, Row]]:
+        return zip(map(itemgetter(self.key), rows), rows, strict=True)
+
+
+class Rows:
+    """Rows that the database does not have yet, oldest first. They are indexed only when looked for."""
+
+    def __init__(self) -> None:
+        self.tables: dict[Table, list[Row]] = {}
+        # Each with how many of its table's rows it covers.
+        self._indexes: dict[Table, tuple[dict[Row, Row], int]] = {}
+
+    def add(self, table: Table, rows: Sequence[Row]) -> None:
+        if rows:
+            self.tables.setdefault(table, []).extend(rows)
+
+    def of(self, table: Table) -> Mapping[Row, Row]:
+        """The latest row with each key."""
+        rows = self.tables.get(table.source, ())
+        index, covered = self._indexes.get(table) or ({}, 0)
+        if covered < len(rows):
+            index.update(table.keyed(rows[covered:]))
+            self._indexes[table] = index, len(rows)
+        return index
+
+    async def find(self, table: Table, keys: Collection[Row], db: "Reader") -> dict[Row, Row]:
+        """As the database will answer once it has these rows."""
+        if not keys:
+            return {}
+        own = self.of(table)
+        if not (own and (found := {key: own[key] for key in filter(own.__contains__, keys)})):
+            return await db.find(table, keys)
+        return found | await db.find(table, [*filterfalse(found.__contains__, keys)])
 
 
 class Reader(Protocol):
+    async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
+        """Those that exist, by key."""
+
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]: ...
 
     async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]: ...
@@ -44,6 +115,16 @@ class Database(Reader, Protocol):
 
     kind: str
 
+    @property
+    def filed(self) -> "Database":
+        """The same, but it may lack the rows of the last seconds' `commit_if`s, and never waits for them."""
+
+    async def file(self) -> None:
+        """Returns once `filed` has every commit so far."""
+
+    def unfiled(self, table: Table) -> Mapping[Row, Row]:
+        """The rows that `filed` lacks, by key."""
+
     async def scan(self, sql: str, *args: Any) -> Sequence[Row]:
         """A read that may take long. It sees at least what has been committed so far."""
 
@@ -52,6 +133,9 @@ class Database(Reader, Protocol):
 
     def transaction(self) -> AbstractAsyncContextManager[Transaction]:
         """Durable once it exits. They do not nest."""
+
+    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+        """Commits the rows in one step, unless the table's row differs from `expected`. Durable once True."""
 
     async def leads(self, job: str) -> bool:
         """Whether this process is the one that runs the job. Ask before each run."""

@@ -1,35 +1,32 @@
 """Entries. SQL finds them by player; only an index knows their order."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 
 from laurels.domain.fold import Tally
 from laurels.domain.keys import player_of
 from laurels.domain.rankings import Row
-from laurels.store.database import Bulk, Database, Reader, Transaction
+from laurels.store import players
+from laurels.store.database import Bulk, Database, Reader, Table, Transaction
 
 KEYS_PER_SCAN = 500_000
 
 # Ranking id and player number.
 Place = tuple[int, int]
 
-TALLIES = Bulk(
-    "ranking BIGINT, player BIGINT",
-    """SELECT ranking, player, key, match_id, submission, metadata, nonzero
-       FROM batch JOIN entries USING (ranking, player)""",
-)
-SAVE = Bulk(
+ENTRIES = Table(
+    "entries",
     """ranking BIGINT, player BIGINT, key BYTEA, hidden BOOLEAN, nonzero BOOLEAN,
        submission BIGINT, match_id TEXT, metadata BYTEA""",
-    """INSERT INTO entries SELECT * FROM batch WHERE true ON CONFLICT (ranking, player) DO UPDATE
+    "ranking, player",
+    """(ranking, player) DO UPDATE
        SET key = excluded.key, hidden = excluded.hidden, nonzero = excluded.nonzero,
            submission = excluded.submission, match_id = excluded.match_id, metadata = excluded.metadata""",
 )
 # Sorting makes SQLite do all the work in its first step, which a thread takes without the GIL.
 ROWS_OF_PLAYERS = Bulk(
     "digest BYTEA",
-    """SELECT e.key, p.id, p.name, p.avatar, e.metadata
-       FROM batch JOIN players p USING (digest) JOIN entries e ON e.ranking = $1 AND e.player = p.number
-       WHERE NOT e.hidden ORDER BY e.key""",
+    """SELECT e.key, p.id, p.name, p.avatar, e.metadata, p.number FROM batch JOIN players p USING (digest)
+       LEFT JOIN entries e ON e.ranking = $1 AND e.player = p.number AND NOT e.hidden ORDER BY p.number""",
 )
 ROWS_AT_KEYS = Bulk(
     "player BIGINT, key BYTEA",
@@ -45,10 +42,12 @@ PACKED_KEYS = """
     ) AS part"""
 
 
-async def tallies(db: Reader, places: Sequence[Place]) -> dict[Place, Tally]:
+async def tallies(db: Reader, places: Collection[Place]) -> dict[Place, Tally]:
     return {
-        (ranking, player): Tally(key, match, submission, metadata, nonzero)
-        for ranking, player, key, match, submission, metadata, nonzero in await db.fetch_bulk(TALLIES, places)
+        place: Tally(key, match, submission, metadata, nonzero)
+        for place, (_, _, key, _, nonzero, submission, match, metadata) in (
+            await db.find(ENTRIES, places)
+        ).items()
     }
 
 
@@ -58,23 +57,61 @@ def save(tx: Transaction, changed: Iterable[tuple[Place, Tally, bool]]) -> None:
         (ranking, player, t.key, bool(hidden), bool(t.nonzero), t.submission, t.match, t.metadata)
         for (ranking, player), t, hidden in changed
     ]
-    tx.write(SAVE, rows)
+    tx.write(ENTRIES, rows)
 
 
 async def rows_of_players(db: Database, ranking: int, digests: Sequence[bytes]) -> list[Row]:
     """In rank order."""
-    return sorted(await db.look_up(ROWS_OF_PLAYERS, list(zip(digests, strict=True)), ranking))
+    # Taken first, since rows that are filed during the lookup may not show in it.
+    scored, named = db.unfiled(ENTRIES), db.unfiled(players.PLAYERS)
+    wanted = list(zip(digests, strict=True))
+    rows = await db.filed.look_up(ROWS_OF_PLAYERS, wanted, ranking)
+    newer = set()
+    if scored:
+        newer |= {row[5] for row in rows if (ranking, row[5]) in scored}
+    if named:
+        newer |= {named[digest][0] for digest in wanted if digest in named}
+    filed = [row[:5] for row in rows if row[0] and row[5] not in newer]
+    return sorted(filed + await _rows_of_numbers(db, ranking, newer) if newer else filed)
 
 
-async def rows_at_keys(db: Reader, ranking: int, keys: Sequence[bytes]) -> list[Row]:
+async def rows_at_keys(db: Database, ranking: int, keys: Sequence[bytes]) -> list[Row]:
     """In rank order, without players who are hidden or gone."""
-    return sorted(await db.fetch_bulk(ROWS_AT_KEYS, [(player_of(key), key) for key in keys], ranking))
+    scored, named = db.unfiled(ENTRIES), db.unfiled(players.BY_NUMBER)
+    wanted = [(player_of(key), key) for key in keys]
+    rows = []
+    if (scored or named) and (
+        newer := {n: key for n, key in wanted if (ranking, n) in scored or (n,) in named}
+    ):
+        rows = [(newer[player_of(row[0])], *row[1:]) for row in await _rows_of_numbers(db, ranking, newer)]
+        wanted = [each for each in wanted if each[0] not in newer]
+    return sorted([*rows, *await db.filed.fetch_bulk(ROWS_AT_KEYS, wanted, ranking)])
 
 
-async def few_keys(db: Reader, ranking: int, limit: int) -> bytes | None:
+async def _rows_of_numbers(db: Reader, ranking: int, numbers: Collection[int]) -> list[Row]:
+    """What the joins give, for players whose rows may be unfiled."""
+    profiles = await db.find(players.BY_NUMBER, [(number,) for number in numbers])
+    found = await db.find(ENTRIES, [(ranking, number) for number in numbers])
+    return [
+        (key, *profiles[number,][3:6], metadata)
+        for _, number, key, hidden, *_, metadata in found.values()
+        if not hidden
+    ]
+
+
+async def few_keys(db: Database, ranking: int, limit: int) -> bytes | None:
     """A small ranking's keys, end to end and unsorted. None if it has more than `limit`."""
-    [(packed, _, count)] = await db.fetch(PACKED_KEYS, ranking, -1, limit + 1)
-    return None if count > limit else packed or b""
+    [(packed, _, count)] = await db.filed.fetch(PACKED_KEYS, ranking, -1, limit + 1)
+    if count > limit:
+        return None
+    packed = packed or b""
+    if newer := {row[1]: row for row in db.unfiled(ENTRIES).values() if row[0] == ranking}:
+        width = len(next(iter(newer.values()))[2])
+        filed = (packed[at : at + width] for at in range(0, len(packed), width))
+        keys = [key for key in filed if player_of(key) not in newer]
+        keys += [key for _, _, key, hidden, *_ in newer.values() if not hidden]
+        return None if len(keys) > limit else b"".join(keys)
+    return bytes(packed)
 
 
 async def scan_keys(db: Database, ranking: int) -> AsyncIterator[bytes]:

@@ -6,20 +6,22 @@ from msgspec import Struct, msgpack, structs
 
 from laurels.domain.changes import Record
 from laurels.domain.errors import DatabaseDown
-from laurels.store.database import Bulk, Reader, Transaction
+from laurels.store.database import Database, Reader, Rows, Table, Transaction
 
 SEQ_BITS = 48
 
-ADVANCE = Bulk(
+SHARDS = Table(
+    "shards",
     "shard BIGINT, seq BIGINT, tag BIGINT, player_serial BIGINT, submission_serial BIGINT",
-    """INSERT INTO shards SELECT * FROM batch WHERE true ON CONFLICT (shard) DO UPDATE
-       SET seq = excluded.seq, tag = excluded.tag,
-           player_serial = excluded.player_serial, submission_serial = excluded.submission_serial""",
+    "shard",
+    """(shard) DO UPDATE SET seq = excluded.seq, tag = excluded.tag,
+       player_serial = excluded.player_serial, submission_serial = excluded.submission_serial""",
 )
-APPEND = Bulk("position BIGINT, at_ms BIGINT, record BYTEA", "INSERT INTO log SELECT * FROM batch")
-ANNOUNCE = Bulk(
+LOG = Table("log", "position BIGINT, at_ms BIGINT, record BYTEA", "position")
+EVENTS = Table(
+    "events",
     "game TEXT, shard BIGINT, seq BIGINT, type TEXT, at_ms BIGINT, items BYTEA",
-    "INSERT INTO events SELECT * FROM batch",
+    "game, shard, seq, type",
 )
 
 decode_record = msgpack.Decoder(Record).decode
@@ -39,6 +41,12 @@ async def heads(db: Reader) -> list[Head]:
     return [Head(*row) for row in await db.fetch("SELECT * FROM shards ORDER BY shard")]
 
 
+async def positions(db: Database) -> list[int]:
+    """Each shard's last record. Unlike `heads`, it never waits for rows to be filed."""
+    unfiled = {row[0]: Head(*row) for row in db.unfiled(SHARDS).values()}
+    return [unfiled.get(head.shard, head).seq for head in await heads(db.filed)]
+
+
 async def lock(tx: Transaction, shard: int, shards: int) -> Head:
     """A process that missed a reshard would take the wrong lock for a player, so it gets none."""
     sql = "SELECT * FROM shards WHERE shard = $1 AND (SELECT count(*) FROM shards) = $2 FOR UPDATE"
@@ -52,18 +60,23 @@ async def lock_all(tx: Transaction) -> list[Head]:
     return [Head(*row) for row in await tx.fetch("SELECT * FROM shards ORDER BY shard FOR UPDATE")]
 
 
+async def commit_at(db: Database, head: Head, writes: Rows) -> bool:
+    """Commits the rows, unless the shard has moved from this head."""
+    return await db.commit_if(SHARDS, structs.astuple(head), writes)
+
+
 def advance(tx: Transaction, *moved: Head) -> None:
-    tx.write(ADVANCE, [structs.astuple(head) for head in moved])
+    tx.write(SHARDS, [structs.astuple(head) for head in moved])
 
 
 def append(tx: Transaction, record: Record, events: dict[tuple[str, str], list[Any]], now_ms: int) -> None:
     """`events` holds each game and type's items."""
-    tx.write(APPEND, [(record.shard << SEQ_BITS | record.seq, now_ms, msgpack.encode(record))])
+    tx.write(LOG, [(record.shard << SEQ_BITS | record.seq, now_ms, msgpack.encode(record))])
     rows = [
         (game_id, record.shard, record.seq, kind, now_ms, msgpack.encode(items))
         for (game_id, kind), items in events.items()
     ]
-    tx.write(ANNOUNCE, rows)
+    tx.write(EVENTS, rows)
 
 
 async def records(db: Reader, shard: int, after: int, limit: int) -> list[Record]:

@@ -1,51 +1,47 @@
 """Players, their friend lists and their paces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from msgspec import msgpack
 
 from laurels.domain.ids import DIGEST_BYTES
 from laurels.domain.pace import Pace
 from laurels.domain.players import Player
-from laurels.store.database import Bulk, Reader, Row, Transaction
+from laurels.store.database import Reader, Row, Table, Transaction
 
-COLUMNS = "number, digest, game, id, name, avatar, name_locked, banned, erased_ms, removed_from"
-BY_DIGEST = Bulk("digest BYTEA", f"SELECT {COLUMNS} FROM batch JOIN players USING (digest)")
-BY_NUMBER = Bulk("number BIGINT", f"SELECT {COLUMNS} FROM batch JOIN players USING (number)")
-SAVE = Bulk(
+PLAYERS = Table(
+    "players",
     """number BIGINT, digest BYTEA, game TEXT, id TEXT, name TEXT, avatar TEXT,
        name_locked BOOLEAN, banned BOOLEAN, erased_ms BIGINT, removed_from BYTEA""",
-    """INSERT INTO players SELECT * FROM batch WHERE true ON CONFLICT (number) DO UPDATE
-       SET id = excluded.id, name = excluded.name, avatar = excluded.avatar,
-           name_locked = excluded.name_locked, banned = excluded.banned,
-           erased_ms = excluded.erased_ms, removed_from = excluded.removed_from""",
+    "digest",
+    """(number) DO UPDATE SET id = excluded.id, name = excluded.name, avatar = excluded.avatar,
+       name_locked = excluded.name_locked, banned = excluded.banned,
+       erased_ms = excluded.erased_ms, removed_from = excluded.removed_from""",
 )
-PACES = Bulk(
-    "board BIGINT, player BIGINT", "SELECT board, player, pace FROM batch JOIN paces USING (board, player)"
-)
-SAVE_PACES = Bulk(
+BY_NUMBER = PLAYERS.by("number")
+PACES = Table(
+    "paces",
     "board BIGINT, player BIGINT, pace BYTEA",
-    """INSERT INTO paces SELECT * FROM batch WHERE true
-       ON CONFLICT (board, player) DO UPDATE SET pace = excluded.pace""",
+    "board, player",
+    "(board, player) DO UPDATE SET pace = excluded.pace",
 )
 
 decode_pace = msgpack.Decoder(Pace).decode
 
 
 def _player(row: Row) -> Player:
-    number, digest, game_id, id_, name, avatar, locked, banned, erased_ms, removed = row
-    removed_from = tuple(msgpack.decode(removed)) if removed else ()
-    return Player(
-        number, digest, game_id, id_, name, avatar, bool(locked), bool(banned), erased_ms, removed_from
-    )
+    player = Player(*row)
+    player.name_locked, player.banned = bool(player.name_locked), bool(player.banned)
+    player.removed_from = tuple(msgpack.decode(row[-1])) if row[-1] else ()
+    return player
 
 
 async def by_digest(db: Reader, digests: Iterable[bytes]) -> dict[bytes, Player]:
-    return {row[1]: _player(row) for row in await db.fetch_bulk(BY_DIGEST, list(zip(digests, strict=True)))}
+    return {row[1]: _player(row) for row in (await db.find(PLAYERS, [*zip(digests, strict=True)])).values()}
 
 
 async def by_number(db: Reader, numbers: Iterable[int]) -> dict[int, Player]:
-    return {row[0]: _player(row) for row in await db.fetch_bulk(BY_NUMBER, list(zip(numbers, strict=True)))}
+    return {row[0]: _player(row) for row in (await db.find(BY_NUMBER, [*zip(numbers, strict=True)])).values()}
 
 
 def save(tx: Transaction, players: Iterable[Player]) -> None:
@@ -54,7 +50,7 @@ def save(tx: Transaction, players: Iterable[Player]) -> None:
          p.erased_ms, msgpack.encode(p.removed_from) if p.removed_from else None)
         for p in players
     ]  # fmt: skip
-    tx.write(SAVE, rows)
+    tx.write(PLAYERS, rows)
 
 
 async def friends(db: Reader, player: bytes) -> list[bytes]:
@@ -68,10 +64,10 @@ async def save_friends(tx: Transaction, game_id: str, player: bytes, digests: It
     await tx.execute(sql, player, game_id, b"".join(digests))
 
 
-async def paces(db: Reader, wanted: Sequence[tuple[int, int]]) -> dict[tuple[int, int], Pace]:
+async def paces(db: Reader, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Pace]:
     """By board and player number."""
-    return {(board, player): decode_pace(pace) for board, player, pace in await db.fetch_bulk(PACES, wanted)}
+    return {whose: decode_pace(row[2]) for whose, row in (await db.find(PACES, wanted)).items()}
 
 
 def save_paces(tx: Transaction, changed: dict[tuple[int, int], Pace]) -> None:
-    tx.write(SAVE_PACES, [(*whose, msgpack.encode(pace)) for whose, pace in changed.items()])
+    tx.write(PACES, [(*whose, msgpack.encode(pace)) for whose, pace in changed.items()])

@@ -7,7 +7,7 @@ stops answering, calls fail at once until a probe gets through. A process that s
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
 from time import monotonic
@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
-from laurels.store.database import Bulk, Row
+from laurels.store.database import Bulk, Row, Rows, Table
 
 T = TypeVar("T")
 
@@ -63,23 +63,29 @@ DOWN = "PostgreSQL is unavailable. Send the same request again."
 log = logging.getLogger(__name__)
 
 
-def _with_batch(bulk: Bulk, arg_count: int, taken: int = 0) -> str:
+def _with_batch(bulk: Bulk, arg_count: int, taken: int = 0, where: str = "") -> str:
     """Parameters follow the `taken` ones: the statement's own, then an array for each column."""
     sql = re.sub(r"\$(\d+)", lambda number: f"${int(number[1]) + taken}", bulk.sql)
     arrays = [f"${n}::{kind}[]" for n, kind in enumerate(bulk.columns.values(), taken + arg_count + 1)]
-    return f"WITH batch({', '.join(bulk.columns)}) AS (SELECT * FROM unnest({', '.join(arrays)})) {sql}"
+    source = f"SELECT * FROM unnest({', '.join(arrays)}) {where}"
+    return f"WITH batch({', '.join(bulk.columns)}) AS ({source}) {sql}"
 
 
 _bulk_sql = lru_cache(maxsize=1024)(_with_batch)
 
 
 @lru_cache(maxsize=1024)
-def _one_statement(writes: tuple[tuple[Bulk, int], ...]) -> str:
-    parts, taken = [], 0
+def _one_statement(writes: tuple[tuple[Bulk, int], ...], guard: Table | None = None) -> str:
+    """With a `guard`, the first parameters are a row of it, and nothing happens unless it has that row."""
+    parts, taken, where = [], 0, ""
+    if guard:
+        same = " AND ".join(f"{name} = ${n}" for n, name in enumerate(guard.columns, 1))
+        parts.append(f"guard AS (SELECT FROM {guard.name} WHERE {same} {'FOR UPDATE' if writes else ''})")
+        taken, where = len(guard.columns), "WHERE EXISTS (SELECT FROM guard)"
     for n, (bulk, arg_count) in enumerate(writes):
-        parts.append(f"write_{n} AS ({_with_batch(bulk, arg_count, taken)})")
+        parts.append(f"write_{n} AS ({_with_batch(bulk, arg_count, taken, where)})")
         taken += arg_count + len(bulk.columns)
-    return f"WITH {', '.join(parts)} SELECT"
+    return f"WITH {', '.join(parts)} SELECT {where}"
 
 
 class _Reads:
@@ -91,6 +97,9 @@ class _Reads:
 
     async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
         return await self.fetch(_bulk_sql(bulk, len(args)), *args, *zip(*rows, strict=True)) if rows else []
+
+    async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
+        return dict(table.keyed(await self.fetch_bulk(table.finding, list(keys))))
 
 
 class _Transaction(_Reads):
@@ -173,6 +182,16 @@ class Postgres(_Reads):
                 with suppress(DatabaseDown, *DRIVER_ERRORS):
                     await self.fetch(END_STALLED)
 
+    @property
+    def filed(self) -> "Postgres":
+        return self
+
+    async def file(self) -> None:
+        """Nothing here is ever unfiled."""
+
+    def unfiled(self, table: Table) -> Mapping[Row, Row]:
+        return {}
+
     async def scan(self, sql: str, *args: Any) -> Sequence[Row]:
         rows = await self._translated(partial(self._readers.fetch, timeout=SCAN_SECONDS), sql, *args)
         return list(map(tuple, rows))
@@ -181,14 +200,11 @@ class Postgres(_Reads):
         return await self.fetch_bulk(bulk, rows, *args)
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[_Transaction]:
+    async def _writer(self) -> AsyncIterator[_Transaction]:
         connection = await self._translated(self._writers.acquire)
         self._began[connection] = monotonic()
         try:
-            tx = _Transaction(connection, self._translated)
-            await tx.execute("BEGIN")
-            yield tx
-            await tx.commit()
+            yield _Transaction(connection, self._translated)
         finally:
             del self._began[connection]
             # A connection that cannot roll back is closed by the pool, which rolls back as well.
@@ -198,6 +214,19 @@ class Postgres(_Reads):
                         await connection.execute("ROLLBACK", timeout=READ_SECONDS)
                 finally:
                     await self._writers.release(connection)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[_Transaction]:
+        async with self._writer() as tx:
+            await tx.execute("BEGIN")
+            yield tx
+            await tx.commit()
+
+    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+        sql = _one_statement(tuple((each, 0) for each in writes.tables), table)
+        columns = [column for rows in writes.tables.values() for column in zip(*rows, strict=True)]
+        async with self._writer() as connection:
+            return bool(await connection.fetch(sql, *expected, *columns))
 
     async def leads(self, job: str) -> bool:
         async with self._asking_to_lead:

@@ -1,18 +1,20 @@
 """Counts renames, bans, removals and erasures: all that can change a page of a final ranking."""
 
 from laurels.domain.changes import Record
-from laurels.store.database import Bulk, Reader, Transaction
+from laurels.store.database import Reader, Table, Transaction
 
-NOTE = Bulk(
-    "game TEXT, shard BIGINT",
-    """INSERT INTO profile_changes SELECT game, shard, 1 FROM batch WHERE true
-       ON CONFLICT (game, shard) DO UPDATE SET commits = profile_changes.commits + 1""",
+COUNTS = Table(
+    "profile_changes",
+    "game TEXT, shard BIGINT, commits BIGINT",
+    "game, shard",
+    "(game, shard) DO UPDATE SET commits = excluded.commits",
 )
 
 
 def note(tx: Transaction, record: Record) -> None:
+    """A record's number stands for the count: it only has to grow."""
     if games := {profile.game_id for profile in record.profiles if not profile.new}:
-        tx.write(NOTE, [(game_id, record.shard) for game_id in games])
+        tx.write(COUNTS, [(game_id, record.shard, record.seq) for game_id in games])
 
 
 async def count(db: Reader, game_id: str) -> int:

@@ -4,13 +4,11 @@ from collections.abc import Collection, Sequence
 
 from laurels.domain.closing import Progress
 from laurels.domain.rankings import RankingName, Stage
-from laurels.store.database import Bulk, Reader, Row, Transaction
+from laurels.store.database import Bulk, Reader, Row, Table, Transaction
 
 NAME = "board BIGINT, window_name TEXT, period TEXT, segment TEXT"
-FIND = Bulk(
-    NAME,
-    """SELECT board, window_name, period, segment, id, stage
-       FROM batch JOIN rankings USING (board, window_name, period, segment)""",
+RANKINGS = Table(
+    "rankings", f"{NAME}, id BIGINT, stage BIGINT", "board, window_name, period, segment", steady=True
 )
 ADD = Bulk(
     NAME,
@@ -25,10 +23,7 @@ OF_PERIOD = "board = $1 AND window_name = $2 AND period = $3"
 
 async def find(db: Reader, names: Collection[RankingName]) -> dict[RankingName, tuple[int, int]]:
     """The id and stage of each that exists."""
-    rows = await db.fetch_bulk(FIND, list(names))
-    return {
-        (board, window, period, segment): (id_, stage) for board, window, period, segment, id_, stage in rows
-    }
+    return {name: row[4:] for name, row in (await db.find(RANKINGS, names)).items()}
 
 
 async def add(tx: Transaction, names: Collection[RankingName]) -> None:

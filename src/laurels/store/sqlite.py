@@ -10,18 +10,20 @@ import logging
 import os
 import re
 from bisect import bisect_left
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache
 from itertools import chain
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
 
 import apsw
 
 from laurels.domain.errors import CannotStart, DatabaseDown
-from laurels.store.database import Bulk, Row
+from laurels.store.database import Bulk, Row, Rows, Table
 from laurels.store.folder import locked
 
 T = TypeVar("T")
@@ -33,15 +35,19 @@ BULK_SIZES = (1, 2, 3, 4, 6, 8, 11, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 
 # Fewer rows take less time to look up than to hand to a thread. In a large file each waits on memory.
 ROWS_WORTH_A_THREAD, LARGE_FILE_ROWS_WORTH_A_THREAD = 512, 32
 LARGE_FILE_BYTES = 256 * 2**20
-CHECKPOINT_AFTER_PAGES = 32_000
+# With this many waiting for the thread, the event loop takes a share of the short ones.
+BUSY_LOOKUPS = 32
+# Small commits write the same pages again and again, so they wait. After a large one, reads gain at once.
+CHECKPOINT_AFTER_PAGES, CHECKPOINT_AFTER_COMMIT_PAGES = 32_000, 4000
 CHECKPOINT_PASSES = 3
 PRAGMAS = """
     PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
     PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 268435456; PRAGMA secure_delete = FAST"""
-# A reader that mapped the file would do so afresh after every commit, and fault on each page that it touched.
-READER_PRAGMAS = "PRAGMA cache_size = -262144"
+READER_PRAGMAS = "PRAGMA cache_size = -65536"
+# A reader maps the file afresh after every commit, so it does so only while commits are this far apart.
+CALM_SECONDS, MAPPED_BYTES = 0.5, 2**31
 # In a file under 1 GiB, a commit that splits a page walks the whole cache, so the writer keeps a small one.
-WRITER_PRAGMAS = "PRAGMA cache_size = -4096; PRAGMA cache_spill = 16384; PRAGMA mmap_size = 2147418112"
+WRITER_PRAGMAS = f"PRAGMA cache_size = -4096; PRAGMA cache_spill = 16384; PRAGMA mmap_size = {MAPPED_BYTES}"
 DISK_ERRORS = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.BusyError, apsw.CantOpenError)
 DIALECT = {
     r"\$(\d+)": r"?\1",
@@ -73,7 +79,7 @@ def _bulk_sql(bulk: Bulk, size: int, padded: bool) -> str:
     return f"WITH batch({','.join(bulk.columns)}) AS ({source}) {sql}"
 
 
-def _statements(bulk: Bulk, rows: Sequence[Row], args: Sequence[Any]) -> Iterator[Statement]:
+def statements(bulk: Bulk, rows: Sequence[Row], args: Sequence[Any]) -> Iterator[Statement]:
     """Pads the rows up to one of a few sizes, so that a few prepared statements serve every batch."""
     for start in range(0, len(rows), BULK_SIZES[-1]):
         part = rows[start : start + BULK_SIZES[-1]]
@@ -82,7 +88,15 @@ def _statements(bulk: Bulk, rows: Sequence[Row], args: Sequence[Any]) -> Iterato
         yield _bulk_sql(bulk, size, bool(padding)), (*chain.from_iterable(part), *padding, *args)
 
 
-class _Connection:
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (apsw.NotADBError, apsw.CorruptError) as error:
+        raise CannotStart(f"{path} is not a sound SQLite file ({error}). Restore a backup.") from None
+
+
+class Connection:
     def __init__(self, path: Path, pragmas: str = "") -> None:
         self.raw = apsw.Connection(str(path), statementcachesize=512)
         self.raw.set_busy_timeout(5000)
@@ -102,20 +116,31 @@ class _Connection:
 
     async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
         found = []
-        for statement in _statements(bulk, rows, args):
+        for statement in statements(bulk, rows, args):
             found += self.run(*statement)
         return found
 
+    async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
+        return dict(table.keyed(await self.fetch_bulk(table.finding, list(keys))))
 
-class _Writer(_Connection):
+
+class _Writer(Connection):
     def __init__(self, path: Path) -> None:
         super().__init__(path, WRITER_PRAGMAS)
-        self.pending: list[Statement] = []
-        self.wal_pages = 0
-        self.raw.set_wal_hook(self._note_wal_size)
+        self.pending: list[Iterator[Statement]] = []
+        # A commit that failed may still lie whole in the WAL, until the next one overwrites it.
+        self.in_doubt = False
+        self.wal_pages, self.wants_checkpoint = 0, False
+        self._committed_at = self.calm_from = -inf
+        self.raw.set_wal_hook(self._note_commit)
 
-    def _note_wal_size(self, _connection: apsw.Connection, _name: str, pages: int) -> int:
-        self.wal_pages = pages
+    def _note_commit(self, _connection: apsw.Connection, _name: str, pages: int) -> int:
+        is_large = pages - self.wal_pages > CHECKPOINT_AFTER_COMMIT_PAGES
+        self.wants_checkpoint = is_large or pages > CHECKPOINT_AFTER_PAGES
+        self.wal_pages, self.in_doubt = pages, False
+        if (now := monotonic()) < self._committed_at + CALM_SECONDS:
+            self.calm_from = now + CALM_SECONDS
+        self._committed_at = now
         return apsw.SQLITE_OK
 
     async def execute(self, sql: str, *args: Any) -> None:
@@ -128,61 +153,101 @@ class _Writer(_Connection):
         """The folder's lock already keeps other processes out."""
 
     def write(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> None:
-        self.pending += _statements(bulk, rows, args)
+        self.pending.append(statements(bulk, rows, args))
 
     def commit(self) -> None:
-        for statement in self.pending:
+        for statement in chain.from_iterable(self.pending):
             self.run(*statement)
-        self.run("COMMIT")
+        try:
+            self.run("COMMIT")
+        except DatabaseDown:
+            self.in_doubt = True
+            raise
 
 
-class Sqlite(_Connection):
+class _Reader(Connection):
+    def __init__(self, path: Path, writer: _Writer) -> None:
+        self._writer, self._mapped = writer, False
+        super().__init__(path, READER_PRAGMAS)
+
+    def run(self, sql: str, args: Sequence[Any] = ()) -> list[Row]:
+        if self._mapped != (calm := monotonic() > self._writer.calm_from):
+            self._mapped = calm
+            super().run(f"PRAGMA mmap_size = {MAPPED_BYTES * calm}")
+        return super().run(sql, args)
+
+
+class Sqlite:
     kind = "sqlite"
 
     def __init__(self, folder: Path) -> None:
         self._lock_file = locked(folder)
-        self._path = folder / FILE_NAME
+        self.path = folder / FILE_NAME
         # The file holds token secrets, and SQLite gives its WAL the same mode.
         # It stays open, because closing any descriptor of a file drops the process's locks on it.
-        self._file = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            self._writer = _Writer(self._path)
-        except (apsw.NotADBError, apsw.CorruptError) as error:
-            raise CannotStart(
-                f"{self._path} is not a sound SQLite file ({error}). Restore a backup."
-            ) from None
-        super().__init__(self._path, READER_PRAGMAS)
-        self._looker = _Connection(self._path, READER_PRAGMAS)
+        self._file = os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600)
+        with opening(self.path):
+            self.writer = _Writer(self.path)
+        self._reader, self._looker = _Reader(self.path, self.writer), _Reader(self.path, self.writer)
+        self._lookups = 0
         self._turn = asyncio.Lock()
         self._write_thread = ThreadPoolExecutor(1, "sqlite-write")
         self._lookup_thread = ThreadPoolExecutor(1, "sqlite-lookup")
         self._other_threads = ThreadPoolExecutor(3, "sqlite")
         self._checkpoint: asyncio.Task[None] | None = None
-        self.run("BEGIN")
-        self._pin()
+        self._reader.run("BEGIN")
+        self.pin()
         # A crash may have left a commit in the system's cache alone, and its retry writes nothing to sync.
-        with Path(f"{self._path}-wal").open("rb") as wal:
+        with Path(f"{self.path}-wal").open("rb") as wal:
             os.fsync(wal.fileno())
 
-    def _pin(self) -> None:
-        self.run("COMMIT; BEGIN; PRAGMA schema_version")
+    @property
+    def filed(self) -> "Sqlite":
+        return self
+
+    async def file(self) -> None:
+        """Nothing here is ever unfiled."""
+
+    def unfiled(self, table: Table) -> Mapping[Row, Row]:
+        return {}
+
+    def pin(self) -> None:
+        self._reader.run("COMMIT; BEGIN; PRAGMA schema_version")
+
+    def _on_loop(self) -> Connection:
+        """Both see the same, but no commit empties the writer's cache."""
+        return self._reader if self._turn.locked() else self.writer
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        return await self._on_loop().fetch(sql, *args)
+
+    async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
+        return await self._on_loop().fetch_bulk(bulk, rows, *args)
+
+    async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
+        return await self._on_loop().find(table, keys)
 
     async def scan(self, sql: str, *args: Any) -> Sequence[Row]:
         return await self._aside(lambda connection: connection.run(translated(sql), args))
 
     async def look_up(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
+        is_short = len(rows) < ROWS_WORTH_A_THREAD
         if len(rows) < LARGE_FILE_ROWS_WORTH_A_THREAD or (
-            len(rows) < ROWS_WORTH_A_THREAD and os.fstat(self._file).st_size < LARGE_FILE_BYTES
+            is_short and (self._lookups >= BUSY_LOOKUPS or os.fstat(self._file).st_size < LARGE_FILE_BYTES)
         ):
             return await self.fetch_bulk(bulk, rows, *args)
         found, loop = [], asyncio.get_running_loop()
-        for statement in _statements(bulk, rows, args):
-            found += await loop.run_in_executor(self._lookup_thread, self._looker.run, *statement)
+        self._lookups += 1
+        try:
+            for statement in statements(bulk, rows, args):
+                found += await loop.run_in_executor(self._lookup_thread, self._looker.run, *statement)
+        finally:
+            self._lookups -= 1
         return found
 
-    async def _aside(self, work: Callable[[_Connection], T]) -> T:
+    async def _aside(self, work: Callable[[Connection], T]) -> T:
         def connected() -> T:
-            connection = _Connection(self._path)
+            connection = Connection(self.path)
             try:
                 return work(connection)
             finally:
@@ -192,7 +257,7 @@ class Sqlite(_Connection):
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[_Writer]:
-        writer = self._writer
+        writer = self.writer
         async with self._turn:
             writer.run("BEGIN IMMEDIATE")
             try:
@@ -202,12 +267,20 @@ class Sqlite(_Connection):
                 writer.pending = []
                 if writer.raw.in_transaction:
                     writer.run("ROLLBACK")
-                self._pin()
-        if writer.wal_pages > CHECKPOINT_AFTER_PAGES and self._checkpoint is None:
+                self.pin()
+        if writer.wants_checkpoint and self._checkpoint is None:
             self._checkpoint = asyncio.create_task(self._empty_wal())
 
+    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+        async with self.transaction() as tx:
+            if not await table.holds(tx, expected):
+                return False
+            for each, rows in writes.tables.items():
+                tx.write(each, rows)
+        return True
+
     async def _commit(self) -> None:
-        commit = asyncio.get_running_loop().run_in_executor(self._write_thread, self._writer.commit)
+        commit = asyncio.get_running_loop().run_in_executor(self._write_thread, self.writer.commit)
         try:
             await commit
         except asyncio.CancelledError:
@@ -223,14 +296,14 @@ class Sqlite(_Connection):
             async with self._turn:
                 await self._aside(self._copy_wal)
                 # A reader that began before the checkpoint would keep the WAL from starting over.
-                self._pin()
-                self._writer.wal_pages = 0
+                self.pin()
+                self.writer.wal_pages, self.writer.wants_checkpoint = 0, False
         except (DatabaseDown, OSError) as error:
             log.error("checkpoint failed", extra={"cause": str(error)})
         finally:
             self._checkpoint = None
 
-    def _copy_wal(self, connection: _Connection) -> None:
+    def _copy_wal(self, connection: Connection) -> None:
         connection.run("PRAGMA wal_checkpoint(PASSIVE)")
         # SQLite syncs only in the pass that completes the copy, and that one holds writes back.
         os.fsync(self._file)
@@ -246,7 +319,7 @@ class Sqlite(_Connection):
             self._lookup_thread.shutdown(cancel_futures=True)
             self._write_thread.shutdown()
             self._looker.raw.close()
-            self.raw.close()
-            self._writer.raw.close()
+            self._reader.raw.close()
+            self.writer.raw.close()
             os.close(self._file)
             self._lock_file.close()

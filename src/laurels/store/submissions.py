@@ -1,11 +1,11 @@
 """Submissions: the history, and the receipts that make a retry harmless."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct, structs
 
 from laurels.domain.submissions import CARRIED
-from laurels.store.database import Bulk, Database, Reader, Transaction
+from laurels.store.database import Database, Reader, Table, Transaction
 
 
 class Stored(Struct, gc=False):
@@ -29,31 +29,36 @@ class Stored(Struct, gc=False):
 # Player number, match digest, board number.
 Match = tuple[int, bytes, int]
 
-MATCH = "player BIGINT, match_digest BYTEA, board BIGINT"
-RECEIPTS = Bulk(MATCH, "SELECT submissions.* FROM batch JOIN submissions USING (player, match_digest, board)")
-BY_ID = Bulk("id BIGINT", "SELECT submissions.* FROM batch JOIN submissions USING (id)")
-ADD = Bulk(
-    f"""id BIGINT, {MATCH}, lead_board BIGINT, key BYTEA, achieved_ms BIGINT, accepted_ms BIGINT,
-        marks BIGINT, rankings BYTEA, match_id TEXT, segments TEXT, metadata BYTEA""",
-    "INSERT INTO submissions SELECT * FROM batch",
+SUBMISSIONS = Table(
+    "submissions",
+    """id BIGINT, player BIGINT, match_digest BYTEA, board BIGINT, lead_board BIGINT, key BYTEA,
+       achieved_ms BIGINT, accepted_ms BIGINT, marks BIGINT, rankings BYTEA,
+       match_id TEXT, segments TEXT, metadata BYTEA""",
+    "player, match_digest, board",
 )
+BY_ID, BY_PLAYER = SUBMISSIONS.by("id"), SUBMISSIONS.by("player")
 
 
-async def receipts(db: Reader, matches: Sequence[Match]) -> dict[Match, Stored]:
-    return {(row[1], row[2], row[3]): Stored(*row) for row in await db.fetch_bulk(RECEIPTS, matches)}
+async def receipts(db: Reader, matches: Collection[Match]) -> dict[Match, Stored]:
+    return {match: Stored(*row) for match, row in (await db.find(SUBMISSIONS, matches)).items()}
 
 
 def add(tx: Transaction, rows: Iterable[Stored]) -> None:
-    tx.write(ADD, list(map(structs.astuple, rows)))
+    tx.write(SUBMISSIONS, list(map(structs.astuple, rows)))
 
 
 async def by_id(db: Reader, ids: Iterable[int]) -> list[Stored]:
-    return [Stored(*row) for row in await db.fetch_bulk(BY_ID, list(zip(ids, strict=True)))]
+    return [Stored(*row) for row in (await db.find(BY_ID, [*zip(ids, strict=True)])).values()]
 
 
-async def sent_together(db: Reader, player: int, match_digest: bytes, board: int) -> list[Stored]:
+def _with_all_of(db: Database, player: int) -> Database:
+    """Spares a player's reads the wait for other players' rows to be filed."""
+    return db if (player,) in db.unfiled(BY_PLAYER) else db.filed
+
+
+async def sent_together(db: Database, player: int, match_digest: bytes, board: int) -> list[Stored]:
     """The rows of the submission that went to this board, among others."""
-    rows = await db.fetch(
+    rows = await _with_all_of(db, player).fetch(
         """SELECT * FROM submissions WHERE player = $1 AND match_digest = $2 AND lead_board = (
                SELECT lead_board FROM submissions WHERE player = $1 AND match_digest = $2 AND board = $3
            ) ORDER BY id""",
@@ -65,7 +70,8 @@ async def sent_together(db: Reader, player: int, match_digest: bytes, board: int
 async def history(db: Database, player: int, board: int, before: int, limit: int) -> list[Stored]:
     """The rows of the player's latest submissions whose first row is below `before`. Board 0 is any."""
     # Every page sorts the player's whole history.
-    is_long = await db.fetch("SELECT 1 FROM submissions WHERE player = $1 LIMIT 1 OFFSET 1000", player)
+    is_long = await db.filed.fetch("SELECT 1 FROM submissions WHERE player = $1 LIMIT 1 OFFSET 1000", player)
+    db = _with_all_of(db, player)
     rows = await (db.scan if is_long else db.fetch)(
         f"""SELECT s.* FROM (
                 SELECT match_digest, lead_board, min(id) AS first FROM submissions

@@ -18,7 +18,7 @@ def wire(core: Core) -> list[object]:
     feed = Feed(db, clock)
     # Not the core's, so that slow receivers take no connection or resolver from friends reads.
     outbound = HttpOutbound(core.settings.allow_private_urls)
-    dispatcher = Dispatcher(db, Courier(db, feed, outbound, clock), clock)
+    dispatcher = Dispatcher(db.filed, Courier(db.filed, feed, outbound, clock), clock)
     live = Live(core.adapters.catalog, core.tops, core.sources, clock, core.settings.max_subscribers)
 
     jobs.every(60, "prune events", feed.prune)

@@ -23,6 +23,6 @@ def wire(core: Core) -> list[object]:
     jobs.every(0.5, "resume voids", voids.resume)
     jobs.every(5, "finish erasures", privacy.finish_erasures)
     jobs.every(300, "prune history", Pruner(db, adapters.catalog, ledger, adapters.intake, clock).prune)
-    watch = Watch(db, adapters.catalog, adapters.index, reviews, clock)
+    watch = Watch(db.filed, adapters.catalog, adapters.index, reviews, clock)
     jobs.every(30, "raise flags", watch.look)
     return [ModerationRoutes(sanctioning, voids, privacy, Audit(db)), FlagRoutes(reviews)]

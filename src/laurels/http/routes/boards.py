@@ -35,7 +35,8 @@ class BoardRoutes:
         infos, turn = [], Turn()
         for board in boards:
             infos.append(await self._boards.info(board))
-            await turn.share()
+            if turn.is_over():
+                await turn.share()
         return Boards(infos, next_cursor)
 
     @route("GET", "/v1/boards/{board}", EVERYONE)

@@ -47,7 +47,8 @@ class ScoreRoutes:
         offers, turn = [], Turn()
         for raw in body.scores:
             offers.append(_offer(raw))
-            await turn.share()
+            if turn.is_over():
+                await turn.share()
         outcomes = await self._submitting.submit_all(caller, offers)
         postponed = [
             outcome for outcome in outcomes if isinstance(outcome, Problem) and outcome.status == 503
@@ -68,7 +69,8 @@ class ScoreRoutes:
                 item = BatchItem(True, outcome.id, outcome.status, results)
             # One by one, since a batch can have 256,000 results.
             items.append(cast(BatchItem, Raw(encode(item))))
-            await turn.share()
+            if turn.is_over():
+                await turn.share()
         return BatchAccepted(items, failed)
 
     @route("GET", "/v1/submissions/{id}", STAFF | PLAYERS)

@@ -14,7 +14,7 @@ from laurels.domain.errors import CannotStart, DatabaseDown, TryLater
 from laurels.domain.moments import Clock
 from laurels.index.valkey.link import Link
 from laurels.index.valkey.shard import WHOLE, Position, Shard
-from laurels.service.ledger import new_tag
+from laurels.service.change import new_tag
 from laurels.store import log
 from laurels.store.database import Database
 

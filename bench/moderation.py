@@ -75,6 +75,7 @@ async def guards(settings: Settings, key: str, options: Namespace) -> None:
             for name in random.sample(list(cases), len(cases)):
                 players = random.choices(range(options.players), k=int(MOST_PER_SECOND * options.seconds))
                 requests = [Request("POST", "/v1/scores", key, score(player)) for player in players]
+                await server.adapters.db.file()
                 looking = [asyncio.create_task(keep_looking())] if cases[name][1] else []
                 speeds[name].append(await asyncio.to_thread(speed, cases[name][0]))
                 for task in looking:
@@ -149,8 +150,8 @@ def main() -> None:
     parser.add_argument("--cluster", action="store_true")
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--players", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=2)
     options = parser.parse_args()
     with workspace(None, "moderation") as (folder, _), ExitStack() as stack:
         if options.what == "guards":

@@ -62,11 +62,11 @@ class Translator:
         self._match = "", b""
 
     def submission(self, row: ImportRow) -> Submission:
-        match = (
-            checked_match(row.match_id) if row.match_id else f"import:{self._begun.source}:{row.number + 1}"
-        )
+        match = row.match_id or f"import:{self._begun.source}:{row.number + 1}"
         if row.into is None:
-            return self._result(row, match)
+            return self._result(row, checked_match(match))
+        if match != self._match[0]:
+            self._match = checked_match(match), match_digest(match)
         to = self._destinations.get(row.into) or self._destination(row.into)
         if row.achieved_at:
             ranked_ms = checked_ms(row.achieved_at, "achieved_at")
@@ -90,8 +90,6 @@ class Translator:
         """All that `check` has not already accepted in an earlier row is the player and the score."""
         board, player_id = self._board, checked_player(row.player_id)
         target = Target(board, board.columns.parse(row.score), to.periods, (to.segment,))
-        if match != self._match[0]:
-            self._match = match, match_digest(match)
         return Submission(
             board.game_id, player_id, player_digest(board.game_id, player_id), match, self._match[1],
             to.achieved_ms, ranked_ms, self._now_ms, row.name, row.avatar, None, [target], 1, True,

@@ -41,6 +41,8 @@ class KeyFormat:
 
     def score_prefix(self, values: Values) -> bytes:
         try:
+            if len(values) == 1:
+                return self._columns.pack(values[0] ^ self._flips[0])
             return self._columns.pack(*map(xor, values, self._flips))
         except struct.error:
             raise ScoreOutOfRange(PAST_64_BITS) from None

@@ -30,8 +30,12 @@ def _counted(
     step_ms = window_ms // BUCKETS_PER_WINDOW
     expires_ms = now_ms - now_ms % step_ms + step_ms + window_ms
     # The upper bound forgets what was counted before a clock jumped back.
-    live = {ms: count for ms, count in buckets.items() if now_ms < ms <= expires_ms + window_ms}
-    if sum(live.values()) >= limit:
+    live, total = {}, 0
+    for ms, count in buckets.items():
+        if now_ms < ms <= expires_ms + window_ms:
+            live[ms] = count
+            total += count
+    if total >= limit:
         raise RateLimited(
             f"The player is over `{setting}` ({limit}) on board `{board_id}`. Send it again later.",
             retry_after_seconds=-((now_ms - min(live)) // SECOND_MS),

@@ -60,7 +60,7 @@ class Submission(Struct, gc=False):
     metadata: bytes | None
     targets: list[Target]
     weight: int
-    # An operator's import: never late, exempt from rate limits, and announced by no score event.
+    # An operator's import: never late, exempt from rate limits, and given no score event and no id in reply.
     imported: bool = False
 
 

@@ -63,13 +63,15 @@ async def place(
         await rankings.add(tx, opened)
         found |= await rankings.find(tx, opened)
     older = []
+    # No one is told whether an imported row changed the top, and asking would load its ranking mid-import.
+    are_told = not all(submission.imported for submission in batch)
     for name, ranking in named.items():
         if ranking.stage == Stage.OPEN:
             ranking.id = found[name][0]
             if not ranking.segment:
                 if name in opened:
                     placing.cutoffs[ranking.id] = AFTER_EVERY_KEY
-                else:
+                elif are_told:
                     older.append(ranking)
     placing.cutoffs.update(zip([ranking.id for ranking in older], await index.cutoffs(older), strict=True))
     for each in shared.values():

@@ -55,8 +55,7 @@ class Writing:
         self._paces: dict[tuple[int, int], Pace] = {}
         self._new_rows: list[Stored] = []
         self._new_paces: set[tuple[int, int]] = set()
-        # Whether each changed entry is hidden.
-        self._changed: dict[Place, bool] = {}
+        self._changed: dict[Place, tuple[Place, Tally, bool]] = {}
 
     async def read(
         self, batch: Sequence[Submission], placements: list[Sequence[Placed] | None]
@@ -89,9 +88,9 @@ class Writing:
         return whose
 
     def save(self) -> None:
-        tx, tallies = self._change.tx, self._tallies
+        tx = self._change.tx
         submissions.add(tx, self._new_rows)
-        entries.save(tx, ((place, tallies[place], hidden) for place, hidden in self._changed.items()))
+        entries.save(tx, self._changed.values())
         players.save_paces(tx, {whose: self._paces[whose] for whose in self._new_paces})
 
     def decide(self, submission: Submission, player: Player, placed: Sequence[Placed] | None) -> Receipt:
@@ -213,15 +212,16 @@ class Writing:
             if pace:
                 self._paces[whose := (row.board, number)] = pace
                 self._new_paces.add(whose)
-        if not submission.imported:
-            change.announce(submission.game_id, SCORE_EVENT, ids)
         for effect in effects:
             if tally := effect.tally:
                 place = effect.ranking.id, number
-                self._tallies[place], self._changed[place] = tally, effect.hidden
+                self._tallies[place], self._changed[place] = tally, (place, tally, effect.hidden)
                 if not effect.hidden:
                     change.moves.append((place[0], effect.old, tally.key, tally.metadata))
-        known_as = submission_id(submission.player, submission.match_digest, lead_board)
+        known_as = None
+        if not submission.imported:
+            change.announce(submission.game_id, SCORE_EVENT, ids)
+            known_as = submission_id(submission.player, submission.match_digest, lead_board)
         return Receipt(known_as, "applied" if marks else "ignored", effects, marks)
 
 

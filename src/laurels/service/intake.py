@@ -65,7 +65,7 @@ class Lane(Struct):
 
 
 class GroupCommit:
-    # One is folded, one commits and one is indexed. Only full batches overlap: small ones are best merged.
+    # One is folded, one commits and one is indexed.
     batches_at_once = 3
 
     def __init__(self, ledger: Ledger, index: Index) -> None:
@@ -124,14 +124,9 @@ class GroupCommit:
         self._waiting += weight
         for shard in filling:
             lane = self._lanes[shard]
-            if self._calls_for(lane, len(lane.writers) + 1):
+            if len(lane.writers) < self.batches_at_once:
                 lane.writers.add(asyncio.create_task(self._write(shard)))
         return jobs
-
-    def _calls_for(self, lane: Lane, writers: int) -> bool:
-        """Whether enough is waiting for this many writers."""
-        is_full = lane.weight >= MAX_WEIGHT_PER_TRANSACTION
-        return bool(lane.games) if writers == 1 else is_full and writers <= self.batches_at_once
 
     def _next_jobs(self, lane: Lane) -> list[Job]:
         games, jobs, weight = lane.games, [], 0
@@ -153,8 +148,12 @@ class GroupCommit:
     async def _write(self, shard: int) -> None:
         lane = self._lanes[shard]
         try:
-            while self._calls_for(lane, len(lane.writers)):
-                jobs = self._next_jobs(lane)
+            while lane.games:
+                if len(lane.writers) > 1 and lane.weight < MAX_WEIGHT_PER_TRANSACTION:
+                    # A batch that is not full gains more by growing than by starting early.
+                    await self._ledger.settled(shard)
+                if not (jobs := self._next_jobs(lane)):
+                    break
                 outcomes = await self.commit(shard, [each for job in jobs for each in job.submissions])
                 taken = 0
                 for job in jobs:

@@ -107,6 +107,12 @@ class Ledger:
         await self._tell_index(record)
         return result
 
+    async def settled(self, shard: int) -> None:
+        """Waits for the commits of the shard's `run`s, but not for the index."""
+        lane = self._lanes[shard]
+        async with lane.drafting, lane.committing:
+            pass
+
     async def _locked(self, shard: int, work: Work[T]) -> T:
         async with self.change(shard) as change:
             return await work(change)

@@ -116,6 +116,7 @@ TOP = Stream(Call.TOP, size=100)
 RANK = Stream(Call.RANK)
 AROUND = Stream(Call.AROUND, size=5)
 FRIENDS = Stream(Call.LOOKUP, size=80)
+STEADY_SCORES = replace(SUBMIT, rate=1_000, connections=16)
 
 CORE = {
     "submit": scenario("Submit, rank in the reply", SUBMIT),
@@ -137,6 +138,10 @@ SCENARIOS = CORE | {
     "friends-5000": scenario("5,000 stored friends", Stream(Call.FRIENDS, size=5_000, connections=8)),
     "top-changing": scenario(
         "Top 100 while it changes", TOP, replace(SUBMIT, hot=True, rate=500, connections=16)
+    ),
+    "top-paced": scenario("Top 100 at 1,500/s, beside scores", replace(TOP, rate=1_500), STEADY_SCORES),
+    "top-burst": scenario(
+        "Top 100 at ten times that", replace(TOP, rate=15_000, connections=640), STEADY_SCORES
     ),
     "submit-paced": scenario("Submit at 2,000/s", replace(SUBMIT, rate=2_000)),
     "around-paced": scenario("Rank with 5 each side at 1,000/s", replace(AROUND, rate=1_000)),

@@ -30,6 +30,10 @@ log = logging.getLogger(__name__)
 def run(settings: Settings) -> None:
     start_logging(settings.log_level)
     sys.setswitchinterval(SWITCH_THREADS_SECONDS)
+    # A thread that wakes then waits for a core, instead of pushing the event loop off its own.
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Each connection is a file, and the usual soft limit is 1,024.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -17,6 +17,7 @@ import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
 from laurels.store.database import Bulk, Row, Rows, Table
+from laurels.store.pool import Pool
 
 T = TypeVar("T")
 
@@ -145,11 +146,11 @@ class Postgres(_Reads):
         self._watch: asyncio.Task[None] | None = None
         self._began: dict[Any, float] = {}
 
-    def _pool(self, seconds: float) -> "asyncpg.Pool[asyncpg.Record]":
+    def _pool(self, seconds: float) -> Pool:
         async def keep_session(_: object) -> None:
             """The pool's own reset would cost a round trip on every use."""
 
-        return asyncpg.create_pool(
+        pool = asyncpg.create_pool(
             **self._connecting,
             min_size=0,
             max_size=CONNECTIONS_PER_POOL,
@@ -160,12 +161,13 @@ class Postgres(_Reads):
             init=lambda connection: connection.execute(DURABLE),
             reset=keep_session,
         )
+        return Pool(pool)
 
     async def start(self) -> None:
-        await self._readers
-        await self._writers
+        await self._readers.raw
+        await self._writers.raw
         try:
-            encoding = await self._readers.fetchval("SHOW server_encoding")
+            encoding = await self._readers.raw.fetchval("SHOW server_encoding")
         except ValueError:
             # Its text may quote the password.
             raise CannotStart("--database must be like postgresql://user:password@host:5432/name.") from None
@@ -173,13 +175,15 @@ class Postgres(_Reads):
             raise CannotStart(f"Cannot use PostgreSQL: {error!r}. Check --database.") from None
         if encoding != "UTF8":
             raise CannotStart(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
-        self._watch = asyncio.create_task(self._end_stalled())
+        self._watch = asyncio.create_task(self._look_after())
 
-    async def _end_stalled(self) -> None:
+    async def _look_after(self) -> None:
         while True:
             await asyncio.sleep(1)
-            if any(monotonic() - began > 1 for began in self._began.values()):
-                with suppress(DatabaseDown, *DRIVER_ERRORS):
+            with suppress(DatabaseDown, *DRIVER_ERRORS):
+                await self._readers.put_back()
+                await self._writers.put_back()
+                if any(monotonic() - began > 1 for began in self._began.values()):
                     await self.fetch(END_STALLED)
 
     @property
@@ -203,8 +207,10 @@ class Postgres(_Reads):
     async def _writer(self) -> AsyncIterator[_Transaction]:
         connection = await self._translated(self._writers.acquire)
         self._began[connection] = monotonic()
+        sound = False
         try:
             yield _Transaction(connection, self._translated)
+            sound = True
         finally:
             del self._began[connection]
             # A connection that cannot roll back is closed by the pool, which rolls back as well.
@@ -213,7 +219,7 @@ class Postgres(_Reads):
                     if connection.is_in_transaction():
                         await connection.execute("ROLLBACK", timeout=READ_SECONDS)
                 finally:
-                    await self._writers.release(connection)
+                    await self._writers.release(connection, sound)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[_Transaction]:
@@ -277,8 +283,8 @@ class Postgres(_Reads):
                         connection.terminate()
             await asyncio.sleep(PROBE_EVERY_SECONDS)
         # After a failover the old connections lead nowhere, or to a standby.
-        await self._readers.expire_connections()
-        await self._writers.expire_connections()
+        await self._readers.expire()
+        await self._writers.expire()
         self._stop_leading()
         self._probe = None
         log.info("PostgreSQL answers again")
@@ -291,5 +297,5 @@ class Postgres(_Reads):
         for task in filter(None, (self._probe, self._watch)):
             task.cancel()
         self._stop_leading()
-        self._readers.terminate()
-        self._writers.terminate()
+        self._readers.raw.terminate()
+        self._writers.raw.terminate()

@@ -57,7 +57,10 @@ end
 
 function answers.counts(ranking, from, to)
   local counts = {}
-  for n = from, to do counts[#counts + 1] = count_before(ranking, ARGV[n]) end
+  for n = from, to do
+    -- A member's rank costs no search.
+    counts[#counts + 1] = call('ZRANK', ranking.keys, ARGV[n]) or count_before(ranking, ARGV[n])
+  end
   return counts
 end
 

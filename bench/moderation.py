@@ -25,7 +25,7 @@ from bench.target import Proof
 from bench.web import Failure, Request, send
 from bench.workspace import workspace
 from bench.wrk import Load, replay
-from laurels.app.process import OBJECTS_BETWEEN_COLLECTIONS
+from laurels.app.process import COLLECTOR_THRESHOLDS
 from laurels.app.server import running
 from laurels.settings import Settings
 from tests.services import HOST, Postgres, Valkey, free_port
@@ -67,7 +67,7 @@ async def guards(settings: Settings, key: str, options: Namespace) -> None:
 
     async with running(settings) as server:
         gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(*COLLECTOR_THRESHOLDS)
         await asyncio.to_thread(fill, address, key, options.rows, options.players)
         cases = {"unguarded": (NO_LIMITS, False), "flags": (NO_LIMITS, True), "flags, limits": (LIMITS, True)}
         speeds: dict[str, list[float]] = {name: [] for name in cases}

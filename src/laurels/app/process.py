@@ -20,7 +20,8 @@ from laurels.domain.errors import CannotStart
 from laurels.settings import Settings
 
 MAX_OPEN_FILES = 65_536
-OBJECTS_BETWEEN_COLLECTIONS = 250_000
+# Young objects are collected while they are still in the processor's cache, and older ones seldom.
+COLLECTOR_THRESHOLDS = 2000, 100
 # A commit needs the GIL between its statements, and would wait 5 ms for it each time.
 SWITCH_THREADS_SECONDS = 0.0005
 
@@ -63,9 +64,9 @@ async def _serve(settings: Settings) -> None:
         server.adapters.jobs.start()
         for listener in server.listeners:
             listener.serving.add_done_callback(lambda _: told_to_stop.set())
-        # Requests make few cycles, and what exists by now lives for ever: spare the collector both.
+        # What exists by now lives for ever.
         gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(*COLLECTOR_THRESHOLDS)
         if not (first or settings.no_http):
             print(await welcome(settings, server), flush=True)
         log.info("serving", extra={"url": None if settings.no_http else settings.url, "pid": os.getpid()})

@@ -69,6 +69,13 @@ class Rows:
         if rows:
             self.tables.setdefault(table, []).extend(rows)
 
+    def after(self, first: Mapping[Table, Sequence[Row]]) -> "Rows":
+        """Those that came after these first ones."""
+        later = Rows()
+        for table, rows in self.tables.items():
+            later.add(table, rows[len(first.get(table, ())) :])
+        return later
+
     def of(self, table: Table) -> Mapping[Row, Row]:
         """The latest row with each key."""
         rows = self.tables.get(table.source, ())

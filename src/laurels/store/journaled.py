@@ -22,8 +22,9 @@ from laurels.store.sqlite import Sqlite
 # Filing rests this many times as long as it took, so its batches grow with the load.
 REST_PER_WORK = 9
 MIN_REST_SECONDS, MAX_REST_SECONDS = 0.1, 2.0
-# About 40,000 plain scores. Commits wait while twice as much is unfiled.
-FILE_AFTER_BYTES = 10 * 2**20
+# About 20,000 plain scores. Commits wait while twice as much is unfiled.
+FILE_AFTER_BYTES = 5 * 2**20
+ROWS_FREED_PER_TURN = 1000
 
 log = logging.getLogger(__name__)
 
@@ -144,15 +145,22 @@ class Journaled:
                 for table, rows in taken.items():
                     tx.write(table, rows)
             # In the same step as the readers' snapshot moves.
-            held, self._held, self._filed_to = self._held, Rows(), end
-            for table, rows in held.tables.items():
-                self._held.add(table, rows[len(taken.get(table, ())) :])
+            self._held, self._filed_to = self._held.after(taken), end
             self._journal.trim(self._filed_to)
             rest_seconds = REST_PER_WORK * (monotonic() - began)
             self._rest_seconds = min(max(rest_seconds, MIN_REST_SECONDS), MAX_REST_SECONDS)
+            for rows in taken.values():
+                _free(rows)
         finally:
             self._filing = None
             self._plan_filing()
+
+
+def _free(rows: list[Row]) -> None:
+    """A few at a time, or every request would wait for it."""
+    del rows[-ROWS_FREED_PER_TURN:]
+    if rows:
+        asyncio.get_running_loop().call_soon(_free, rows)
 
 
 def _report(filing: asyncio.Task[None]) -> None:

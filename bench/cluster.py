@@ -47,7 +47,7 @@ class Inspected(Deployment):
 
     def sql(self, query: str) -> Any:
         async def ask() -> Any:
-            connection = await asyncpg.connect(str(self._options[self._options.index("--database") + 1]))
+            connection = await asyncpg.connect(self._postgres.url)
             try:
                 return await connection.fetchval(query)
             finally:

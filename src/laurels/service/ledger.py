@@ -103,6 +103,7 @@ class Ledger:
                 return await self._locked(shard, work)
         finally:
             lane.committing.release()
+        # The next draft finds them in the database.
         draft.writes = Rows()
         await self._tell_index(record)
         return result

@@ -1,4 +1,4 @@
-"""Counts renames, bans, removals and erasures: all that can change a page of a final ranking."""
+"""A number that grows with each rename, ban, removal and erasure: all that can change a page of a final."""
 
 from laurels.domain.changes import Record
 from laurels.store.database import Reader, Table, Transaction
@@ -12,7 +12,6 @@ COUNTS = Table(
 
 
 def note(tx: Transaction, record: Record) -> None:
-    """A record's number stands for the count: it only has to grow."""
     if games := {profile.game_id for profile in record.profiles if not profile.new}:
         tx.write(COUNTS, [(game_id, record.shard, record.seq) for game_id in games])
 

@@ -1,8 +1,8 @@
 """SQLite in WAL mode, synced on every commit, for one process.
 
-Short reads run on the event loop, where a cached page costs less than a hop to a thread. They see a pinned
-snapshot that moves only as a transaction exits, so code that updates an index straight afterwards never lets
-a reader mix the new rows with the old order. Commits, large writes, scans and checkpoints run in threads.
+Short reads run on the event loop, where a cached page costs less than a hop to a thread. What they see moves
+only as a transaction exits, so code that updates an index straight afterwards never lets a reader mix the new
+rows with the old order. Commits, large writes, scans and checkpoints run in threads.
 """
 
 import asyncio

@@ -22,11 +22,11 @@ from laurels.domain.submissions import Submission
 from laurels.service import write
 from laurels.service.imports import Imports
 from laurels.service.intake import GroupCommit, Outcomes
-from laurels.store import entries, frozen, postgres, rankings, sqlite
+from laurels.store import entries, frozen, postgres, rankings, sqlite_connections
 
 # The functions whose calls are the steps of each kind of work.
 STEPS: dict[Trap, list[tuple[object, str]]] = {
-    Trap.MIGRATION: [(sqlite._Writer, "script"), (postgres._Transaction, "script")],
+    Trap.MIGRATION: [(sqlite_connections.Writer, "script"), (postgres._Transaction, "script")],
     Trap.REBUILD: [(entries, "few_keys"), (entries, "scan_keys")],
     Trap.CLOSE: [(rankings, "advance"), (frozen, "save")],
     Trap.IMPORT: [(Imports, "write")],
@@ -85,7 +85,7 @@ def double_a_write() -> None:
 
 def skip_syncs() -> None:
     """No kill shows this one: it takes a power cut."""
-    sqlite.PRAGMAS += "; PRAGMA synchronous = NORMAL"
+    sqlite_connections.PRAGMAS += "; PRAGMA synchronous = NORMAL"
 
 
 PLANTS = {"none": lambda: None, "lost": lose_a_write, "doubled": double_a_write, "unsynced": skip_syncs}

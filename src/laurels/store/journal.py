@@ -15,7 +15,7 @@ from msgspec import Struct, msgpack
 
 from laurels.domain.errors import CannotStart
 from laurels.store.database import Bulk, Row, Rows, Table
-from laurels.store.sqlite import DISK_ERRORS, Connection, opening, statements
+from laurels.store.sqlite_connections import DISK_ERRORS, Connection, opening, statements
 
 SUFFIX = "-unfiled"
 SETUP = """PRAGMA wal_autocheckpoint = 1000;

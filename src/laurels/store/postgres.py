@@ -17,7 +17,7 @@ import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
 from laurels.store.database import Bulk, Row, Rows, Table
-from laurels.store.pool import Pool
+from laurels.store.postgres_pool import Pool
 
 T = TypeVar("T")
 

@@ -18,11 +18,13 @@ from faults.controls import Controls, Trap, shared
 from faults.disk import FaultyVfs
 from laurels.app import process, server
 from laurels.cli import main
+from laurels.domain.errors import CannotStart
 from laurels.domain.submissions import Submission
 from laurels.service import write
 from laurels.service.imports import Imports
 from laurels.service.intake import GroupCommit, Outcomes
 from laurels.store import entries, frozen, postgres, rankings, sqlite_connections
+from laurels.store.journal import Journal
 
 # The functions whose calls are the steps of each kind of work.
 STEPS: dict[Trap, list[tuple[object, str]]] = {
@@ -85,7 +87,14 @@ def double_a_write() -> None:
 
 def skip_syncs() -> None:
     """No kill shows this one: it takes a power cut."""
+
+    def empty_into(original: Any, *args: Any) -> None:
+        # The cut may take the whole database, and a server that refuses to start would be slow to find out.
+        with suppress(CannotStart):
+            original(*args)
+
     sqlite_connections.PRAGMAS += "; PRAGMA synchronous = NORMAL"
+    wrap(Journal, "empty_into", empty_into)
 
 
 PLANTS = {"none": lambda: None, "lost": lose_a_write, "doubled": double_a_write, "unsynced": skip_syncs}

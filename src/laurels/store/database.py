@@ -136,7 +136,7 @@ class Database(Reader, Protocol):
         """A read that may take long. It sees at least what has been committed so far."""
 
     async def look_up(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
-        """As `fetch_bulk`, but it may run beside the event loop, and see later commits than `fetch` does."""
+        """As `fetch_bulk`, for a SELECT with no order. It may run in a thread, and see later commits."""
 
     def transaction(self) -> AbstractAsyncContextManager[Transaction]:
         """Durable once it exits. They do not nest."""

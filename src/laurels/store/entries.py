@@ -22,11 +22,10 @@ ENTRIES = Table(
        SET key = excluded.key, hidden = excluded.hidden, nonzero = excluded.nonzero,
            submission = excluded.submission, match_id = excluded.match_id, metadata = excluded.metadata""",
 )
-# Sorting makes SQLite do all the work in its first step, which a thread takes without the GIL.
 ROWS_OF_PLAYERS = Bulk(
     "digest BYTEA",
     """SELECT e.key, p.id, p.name, p.avatar, e.metadata, p.number FROM batch JOIN players p USING (digest)
-       LEFT JOIN entries e ON e.ranking = $1 AND e.player = p.number AND NOT e.hidden ORDER BY p.number""",
+       LEFT JOIN entries e ON e.ranking = $1 AND e.player = p.number AND NOT e.hidden""",
 )
 ROWS_AT_KEYS = Bulk(
     "player BIGINT, key BYTEA",

@@ -11,7 +11,9 @@ import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import cache
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar
 
 from laurels.domain.errors import DatabaseDown
@@ -28,8 +30,15 @@ LARGE_FILE_BYTES = 256 * 2**20
 # With this many waiting for the thread, the event loop takes a share of the short ones.
 BUSY_LOOKUPS = 32
 CHECKPOINT_PASSES = 3
+QUIET_SECONDS = 3
 
 log = logging.getLogger(__name__)
+
+
+@cache
+def _in_one_step(bulk: Bulk) -> Bulk:
+    """Sorting makes SQLite do all the work in its first step, which a thread takes without the GIL."""
+    return Bulk(bulk.declared, f"{bulk.sql} ORDER BY 1")
 
 
 class Sqlite:
@@ -71,8 +80,9 @@ class Sqlite:
         self._reader.run("COMMIT; BEGIN; PRAGMA schema_version")
 
     def _on_loop(self) -> Connection:
-        """Both see the same, but no commit empties the writer's cache."""
-        return self._reader if self._turn.locked() else self.writer
+        """Both see the same. No commit empties the writer's cache, and the reader needs no lock."""
+        is_quiet = monotonic() > self.writer.committed_at + QUIET_SECONDS
+        return self._reader if is_quiet or self._turn.locked() else self.writer
 
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
         return await self._on_loop().fetch(sql, *args)
@@ -95,7 +105,7 @@ class Sqlite:
         found, loop = [], asyncio.get_running_loop()
         self._lookups += 1
         try:
-            for statement in statements(bulk, rows, args):
+            for statement in statements(_in_one_step(bulk), rows, args):
                 found += await loop.run_in_executor(self._lookup_thread, self._looker.run, *statement)
         finally:
             self._lookups -= 1

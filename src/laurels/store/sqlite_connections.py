@@ -112,7 +112,7 @@ class Writer(Connection):
         # A commit that failed may still lie whole in the WAL, until the next one overwrites it.
         self.in_doubt = False
         self.wal_pages, self.wants_checkpoint = 0, False
-        self._committed_at = self.calm_from = -inf
+        self.committed_at = self.calm_from = -inf
         self.raw.set_wal_hook(self._note_commit)
         self._mapped_bytes = 0
 
@@ -126,9 +126,9 @@ class Writer(Connection):
         is_large = pages - self.wal_pages > CHECKPOINT_AFTER_COMMIT_PAGES
         self.wants_checkpoint = is_large or pages > CHECKPOINT_AFTER_PAGES
         self.wal_pages, self.in_doubt = pages, False
-        if (now := monotonic()) < self._committed_at + CALM_SECONDS:
+        if (now := monotonic()) < self.committed_at + CALM_SECONDS:
             self.calm_from = now + CALM_SECONDS
-        self._committed_at = now
+        self.committed_at = now
         return apsw.SQLITE_OK
 
     async def execute(self, sql: str, *args: Any) -> None:

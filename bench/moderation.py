@@ -150,8 +150,8 @@ def main() -> None:
     parser.add_argument("--cluster", action="store_true")
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--players", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--seconds", type=float, default=1.5)
     options = parser.parse_args()
     with workspace(None, "moderation") as (folder, _), ExitStack() as stack:
         if options.what == "guards":

@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-TURN_SECONDS = 0.005
+TURN_SECONDS = 0.002
 
 
 class Turn:

@@ -25,6 +25,7 @@ from laurels.domain.submissions import (
 from laurels.service.change import Change
 from laurels.service.placing import Placed, place
 from laurels.service.ranks import Index
+from laurels.service.turns import Turn
 from laurels.store import entries, players, submissions
 from laurels.store.entries import Place
 from laurels.store.submissions import Match, Stored
@@ -37,8 +38,11 @@ async def write_scores(change: Change, index: Index, batch: Sequence[Submission]
     placing = await place(change.tx, index, batch)
     writing = Writing(change, placing.cutoffs)
     outcomes: list[Receipt | Problem] = []
+    turn = Turn()
     whose = await writing.read(batch, placing.placed)
     for submission, player, placed in zip(batch, whose, placing.placed, strict=True):
+        if turn.is_over():
+            await turn.share()
         try:
             outcomes.append(writing.decide(submission, player, placed))
         except Problem as problem:
@@ -54,7 +58,7 @@ class Writing:
         self._tallies: dict[Place, Tally] = {}
         self._paces: dict[tuple[int, int], Pace] = {}
         self._new_rows: list[Stored] = []
-        self._new_paces: set[tuple[int, int]] = set()
+        self._new_paces: dict[tuple[int, int], Pace] = {}
         self._changed: dict[Place, tuple[Place, Tally, bool]] = {}
 
     async def read(
@@ -91,7 +95,7 @@ class Writing:
         tx = self._change.tx
         submissions.add(tx, self._new_rows)
         entries.save(tx, self._changed.values())
-        players.save_paces(tx, {whose: self._paces[whose] for whose in self._new_paces})
+        players.save_paces(tx, self._new_paces)
 
     def decide(self, submission: Submission, player: Player, placed: Sequence[Placed] | None) -> Receipt:
         if placed is None:
@@ -210,8 +214,8 @@ class Writing:
             self._new_rows.append(row)
             self._receipts[number, row.match_digest, row.board] = row
             if pace:
-                self._paces[whose := (row.board, number)] = pace
-                self._new_paces.add(whose)
+                whose = row.board, number
+                self._paces[whose] = self._new_paces[whose] = pace
         for effect in effects:
             if tally := effect.tally:
                 place = effect.ranking.id, number

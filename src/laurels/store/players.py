@@ -26,7 +26,7 @@ PACES = Table(
     "(board, player) DO UPDATE SET pace = excluded.pace",
 )
 
-decode_pace = msgpack.Decoder(Pace).decode
+encode_pace, decode_pace = msgpack.Encoder().encode, msgpack.Decoder(Pace).decode
 
 
 def _player(row: Row) -> Player:
@@ -70,4 +70,4 @@ async def paces(db: Reader, wanted: Collection[tuple[int, int]]) -> dict[tuple[i
 
 
 def save_paces(tx: Transaction, changed: dict[tuple[int, int], Pace]) -> None:
-    tx.write(PACES, [(*whose, msgpack.encode(pace)) for whose, pace in changed.items()])
+    tx.write(PACES, [(board, player, encode_pace(pace)) for (board, player), pace in changed.items()])

@@ -25,7 +25,7 @@ CHECKPOINT_AFTER_PAGES, CHECKPOINT_AFTER_COMMIT_PAGES = 32_000, 4000
 PRAGMAS = """
     PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
     PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 268435456; PRAGMA secure_delete = FAST"""
-READER_PRAGMAS = "PRAGMA cache_size = -65536"
+READER_PRAGMAS = "PRAGMA cache_size = -262144"
 # A reader maps the file afresh after every commit, so it does so only while commits are this far apart.
 CALM_SECONDS, MAPPED_BYTES = 0.5, 2**31
 # In a file under 1 GiB, a commit that splits a page walks the whole cache, so the writer keeps a small one.

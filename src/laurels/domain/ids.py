@@ -13,7 +13,6 @@ from laurels.domain.errors import Invalid, NotFound
 DIGEST_BYTES = 16
 MATCH_DIGEST_BYTES = 12
 MAX_SHARDS = 256
-URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 # Control characters, which no id may contain: a match that carries one cannot collide with a plain one.
 BY_PLAYER = "\x01"
@@ -73,8 +72,7 @@ def from_text(text: str) -> bytes:
 
 def submission_id(player: bytes, match: bytes, board: int) -> str:
     """Known before the write, and the same on every retry. `board` is one that the submission went to."""
-    # As `to_text` would give it, since 33 bytes need no padding.
-    return binascii.b2a_base64(player + match + board.to_bytes(5), newline=False).translate(URL_SAFE).decode()
+    return to_text(player + match + board.to_bytes(5))
 
 
 def parse_submission_id(text: str) -> tuple[bytes, bytes, int]:

@@ -65,8 +65,6 @@ class Translator:
         match = row.match_id or f"import:{self._begun.source}:{row.number + 1}"
         if row.into is None:
             return self._result(row, checked_match(match))
-        if match != self._match[0]:
-            self._match = checked_match(match), match_digest(match)
         to = self._destinations.get(row.into) or self._destination(row.into)
         if row.achieved_at:
             ranked_ms = checked_ms(row.achieved_at, "achieved_at")
@@ -75,7 +73,7 @@ class Translator:
             ranked_ms, moment = to.first_ms + row.number, to.first
             if to.achieved_ms and not (row.segments or row.metadata):
                 return self._plain(row, match, to, ranked_ms)
-        submission = self._checked(row, match, moment)
+        submission = self._checked(row, checked_match(match), moment)
         submission.ranked_ms = ranked_ms
         [target] = submission.targets
         target.periods = to.periods
@@ -90,6 +88,8 @@ class Translator:
         """All that `check` has not already accepted in an earlier row is the player and the score."""
         board, player_id = self._board, checked_player(row.player_id)
         target = Target(board, board.columns.parse(row.score), to.periods, (to.segment,))
+        if match != self._match[0]:
+            self._match = checked_match(match), match_digest(match)
         return Submission(
             board.game_id, player_id, player_digest(board.game_id, player_id), match, self._match[1],
             to.achieved_ms, ranked_ms, self._now_ms, row.name, row.avatar, None, [target], 1, True,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from laurels.domain.fold import Tally
 from laurels.domain.submissions import VOIDED
 from laurels.store.database import Bulk, Reader, Transaction
-from laurels.store.entries import Place
+from laurels.store.entries import ENTRIES, Place
 from laurels.store.submissions import Stored
 
 AFTER_EVERY_MATCH = b"\xff" * 32
@@ -13,11 +13,6 @@ AFTER_EVERY_MATCH = b"\xff" * 32
 PLACE = "ranking BIGINT, player BIGINT"
 OF_PLAYERS = Bulk("player BIGINT", "SELECT submissions.* FROM batch JOIN submissions USING (player)")
 STAGES = Bulk("id BIGINT", "SELECT id, stage FROM batch JOIN rankings USING (id)")
-HELD = Bulk(
-    PLACE,
-    """SELECT ranking, player, hidden, key, match_id, submission, metadata, nonzero
-       FROM batch JOIN entries USING (ranking, player)""",
-)
 DELETE_ENTRIES = Bulk(PLACE, "DELETE FROM entries WHERE (ranking, player) IN (SELECT * FROM batch)")
 VOID = Bulk(
     "id BIGINT", f"UPDATE submissions SET marks = marks | {VOIDED} WHERE id IN (SELECT id FROM batch)"
@@ -59,11 +54,10 @@ async def stages(db: Reader, rankings: Collection[int]) -> dict[int, int]:
 
 async def held(db: Reader, places: Sequence[Place]) -> dict[Place, tuple[Tally, bool]]:
     """Each entry that exists, with whether it is hidden."""
+    found = await db.find(ENTRIES, places)
     return {
-        (ranking, player): (Tally(key, match, submission, metadata, bool(nonzero)), bool(hidden))
-        for ranking, player, hidden, key, match, submission, metadata, nonzero in await db.fetch_bulk(
-            HELD, places
-        )
+        place: (Tally(key, match, submission, metadata, bool(nonzero)), bool(hidden))
+        for place, (_, _, key, hidden, nonzero, submission, match, metadata) in found.items()
     }
 
 

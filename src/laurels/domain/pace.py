@@ -3,28 +3,33 @@
 Scores are counted in buckets that expire a little late, so no window ever holds more than its limit.
 """
 
+from msgspec import msgpack
+
 from laurels.domain.errors import RateLimited
 from laurels.domain.moments import HOUR_MS, SECOND_MS
 from laurels.wire.boards import Board
 
-# For the second and for the hour: how many scores stop counting at each instant.
-Pace = tuple[dict[int, int], dict[int, int]]
+# How many scores stop counting at each instant.
+Buckets = dict[int, int]
+# The second's buckets and the hour's, in MessagePack. As bytes, a batch of them is no work for the collector.
+Pace = bytes
 
 BUCKETS_PER_WINDOW = 20
+
+_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(tuple[Buckets, Buckets]).decode
 
 
 def admitted(pace: Pace | None, board: Board, now_ms: int) -> Pace:
     """The pace with one more score. Raises `RateLimited` if there is no room for it."""
-    second, hour = pace or ({}, {})
-    return (
-        _counted(second, board.max_per_second, SECOND_MS, now_ms, "max_per_second", board.id),
-        _counted(hour, board.max_per_hour, HOUR_MS, now_ms, "max_per_hour", board.id),
-    )
+    second, hour = _decode(pace) if pace else ({}, {})
+    second = _counted(second, board.max_per_second, SECOND_MS, now_ms, "max_per_second", board.id)
+    hour = _counted(hour, board.max_per_hour, HOUR_MS, now_ms, "max_per_hour", board.id)
+    return _encode((second, hour))
 
 
 def _counted(
-    buckets: dict[int, int], limit: int | None, window_ms: int, now_ms: int, setting: str, board_id: str
-) -> dict[int, int]:
+    buckets: Buckets, limit: int | None, window_ms: int, now_ms: int, setting: str, board_id: str
+) -> Buckets:
     if limit is None:
         return {}
     step_ms = window_ms // BUCKETS_PER_WINDOW

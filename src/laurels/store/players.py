@@ -26,8 +26,6 @@ PACES = Table(
     "(board, player) DO UPDATE SET pace = excluded.pace",
 )
 
-encode_pace, decode_pace = msgpack.Encoder().encode, msgpack.Decoder(Pace).decode
-
 
 def _player(row: Row) -> Player:
     player = Player(*row)
@@ -66,8 +64,8 @@ async def save_friends(tx: Transaction, game_id: str, player: bytes, digests: It
 
 async def paces(db: Reader, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Pace]:
     """By board and player number."""
-    return {whose: decode_pace(row[2]) for whose, row in (await db.find(PACES, wanted)).items()}
+    return {whose: row[2] for whose, row in (await db.find(PACES, wanted)).items()}
 
 
 def save_paces(tx: Transaction, changed: dict[tuple[int, int], Pace]) -> None:
-    tx.write(PACES, [(board, player, encode_pace(pace)) for (board, player), pace in changed.items()])
+    tx.write(PACES, [(board, player, pace) for (board, player), pace in changed.items()])

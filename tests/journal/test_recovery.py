@@ -106,3 +106,19 @@ async def test_a_failed_append_or_filing_costs_no_score(game, disk, crashed, top
     assert await game.top() == [("ada", 5), ("first", 2)]
     await game.submit("ada", 6)
     assert await game.top() == await top_in(crashed()) == [("ada", 11), ("first", 2)]
+
+
+async def test_a_filing_stands_if_the_disk_fails_a_reader_just_after_it(game, crashed, top_in):
+    def fail(_cursor, sql, _bindings):
+        if "schema_version" in sql:
+            raise apsw.IOError("disk I/O error")
+        return True
+
+    db = game.service.adapters.db
+    await game.submit("ada", 5)
+    db.filed._reader.raw.exec_trace = fail
+    await db.file()
+    db.filed._reader.raw.exec_trace = None
+    await game.submit("ada", 6)
+    await db.file()
+    assert await game.top() == await top_in(crashed()) == [("ada", 11), ("first", 1)]

@@ -4,7 +4,6 @@ An answer that needs no write is final: it is the one that a write at that insta
 """
 
 from collections.abc import Sequence
-from typing import cast
 
 from laurels.domain.errors import Problem
 from laurels.domain.submissions import Receipt, Submission
@@ -13,7 +12,8 @@ from laurels.service.intake import Outcomes
 from laurels.service.placing import place
 from laurels.service.ranks import Index
 from laurels.service.write import Writing
-from laurels.store.database import Reader, Transaction
+from laurels.store.database import Reader
+from laurels.store.draft import Draft
 from laurels.store.log import Head
 
 # New players are numbered from here, where no stored player is.
@@ -22,10 +22,9 @@ UNUSED_SERIAL = 2**32 - 2**16
 
 async def preview_scores(db: Reader, index: Index, batch: Sequence[Submission]) -> Outcomes:
     """A submission that needs a write is `queued`, with the id and marks that the write would give it now."""
-    # Nothing below saves or finishes the change, so it only ever reads.
-    reader = cast(Transaction, db)
-    placing = await place(reader, index, batch, opening=False)
-    writing = Writing(Change(reader, Head(0, player_serial=UNUSED_SERIAL), 0), placing.cutoffs)
+    draft = Draft(db)
+    placing = await place(draft, index, batch, opening=False)
+    writing = Writing(Change(draft, Head(0, player_serial=UNUSED_SERIAL), 0), placing.cutoffs)
     outcomes: Outcomes = []
     # What follows a player's unwritten score was decided on the strength of it, so it must wait its turn.
     unwritten: set[bytes] = set()

@@ -118,19 +118,25 @@ class Transaction(Reader, Protocol):
 
 
 class Database(Reader, Protocol):
-    """`fetch` is for a few indexed rows: it may run on the event loop."""
+    """`fetch` is for a few indexed rows: it may run on the event loop.
+
+    Only a driver with a journal has unfiled rows. The others inherit the next three methods.
+    """
 
     kind: str
 
     @property
     def filed(self) -> "Database":
         """The same, but it may lack the rows of the last seconds' `commit_if`s, and never waits for them."""
+        return self
 
     async def file(self) -> None:
         """Returns once `filed` has every commit so far."""
+        return
 
     def unfiled(self, table: Table) -> Mapping[Row, Row]:
         """The rows that `filed` lacks, by key."""
+        return {}
 
     async def scan(self, sql: str, *args: Any) -> Sequence[Row]:
         """A read that may take long. It sees at least what has been committed so far."""

@@ -7,7 +7,7 @@ stops answering, calls fail at once until a probe gets through. A process that s
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
 from time import monotonic
@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
-from laurels.store.database import Bulk, Row, Rows, Table
+from laurels.store.database import Bulk, Database, Row, Rows, Table
 from laurels.store.postgres_pool import Pool
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ class _Transaction(_Reads):
         await self.execute("COMMIT")
 
 
-class Postgres(_Reads):
+class Postgres(_Reads, Database):
     kind = "postgresql"
 
     def __init__(self, url: str) -> None:
@@ -185,16 +185,6 @@ class Postgres(_Reads):
                 await self._writers.put_back()
                 if any(monotonic() - began > 1 for began in self._began.values()):
                     await self.fetch(END_STALLED)
-
-    @property
-    def filed(self) -> "Postgres":
-        return self
-
-    async def file(self) -> None:
-        """Nothing here is ever unfiled."""
-
-    def unfiled(self, table: Table) -> Mapping[Row, Row]:
-        return {}
 
     async def scan(self, sql: str, *args: Any) -> Sequence[Row]:
         rows = await self._translated(partial(self._readers.fetch, timeout=SCAN_SECONDS), sql, *args)

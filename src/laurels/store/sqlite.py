@@ -8,16 +8,16 @@ rows with the old order. Commits, large writes, scans and checkpoints run in thr
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
 from laurels.domain.errors import DatabaseDown
-from laurels.store.database import Bulk, Row, Rows, Table
+from laurels.store.database import Bulk, Database, Row, Rows, Table
 from laurels.store.folder import locked
 from laurels.store.sqlite_connections import Connection, Reader, Writer, opening, statements, translated
 
@@ -41,7 +41,7 @@ def _in_one_step(bulk: Bulk) -> Bulk:
     return Bulk(bulk.declared, f"{bulk.sql} ORDER BY 1")
 
 
-class Sqlite:
+class Sqlite(Database):
     kind = "sqlite"
 
     def __init__(self, folder: Path) -> None:
@@ -60,24 +60,17 @@ class Sqlite:
         self._lookup_thread = ThreadPoolExecutor(1, "sqlite-lookup")
         self._other_threads = ThreadPoolExecutor(3, "sqlite")
         self._checkpoint: asyncio.Task[None] | None = None
-        self._reader.run("BEGIN")
         self.pin()
         # A crash may have left a commit in the system's cache alone, and its retry writes nothing to sync.
         with Path(f"{self.path}-wal").open("rb") as wal:
             os.fsync(wal.fileno())
 
-    @property
-    def filed(self) -> "Sqlite":
-        return self
-
-    async def file(self) -> None:
-        """Nothing here is ever unfiled."""
-
-    def unfiled(self, table: Table) -> Mapping[Row, Row]:
-        return {}
-
     def pin(self) -> None:
-        self._reader.run("COMMIT; BEGIN; PRAGMA schema_version")
+        """Moves the loop's reads to the latest commit, which stands even if the disk fails here."""
+        with suppress(DatabaseDown):
+            if self._reader.raw.in_transaction:
+                self._reader.run("COMMIT")
+            self._reader.run("BEGIN; PRAGMA schema_version")
 
     def _on_loop(self) -> Connection:
         """Both see the same. No commit empties the writer's cache, and the reader needs no lock."""

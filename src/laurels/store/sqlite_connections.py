@@ -29,7 +29,8 @@ READER_PRAGMAS = "PRAGMA cache_size = -262144"
 # A reader maps the file afresh after every commit, so it does so only while commits are this far apart.
 CALM_SECONDS, MAPPED_BYTES = 0.5, 2**31
 # In a file under 1 GiB, a commit that splits a page walks the whole cache, so the writer keeps a small one.
-WRITER_PRAGMAS = "PRAGMA cache_size = -4096; PRAGMA cache_spill = 16384"
+# A statement of many rows keeps a copy of each page that it changes, by default in a temporary file.
+WRITER_PRAGMAS = "PRAGMA cache_size = -4096; PRAGMA cache_spill = 16384; PRAGMA temp_store = MEMORY"
 REMAP_AFTER_GROWTH = 1.1
 DISK_ERRORS = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.BusyError, apsw.CantOpenError)
 DIALECT = {
@@ -135,7 +136,8 @@ class Writer(Connection):
         self.run(translated(sql), args)
 
     async def script(self, sql: str) -> None:
-        self.run(translated(sql))
+        """A script may sort or rewrite a table that is larger than memory."""
+        self.run(f"PRAGMA temp_store = FILE; {translated(sql)}; PRAGMA temp_store = MEMORY")
 
     async def lock_schema(self) -> None:
         """The folder's lock already keeps other processes out."""

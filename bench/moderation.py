@@ -5,7 +5,6 @@ runs without a break, which is its worst case. `void` and `ban` time one step wh
 """
 
 import asyncio
-import gc
 import random
 import secrets
 import statistics
@@ -25,7 +24,7 @@ from bench.target import Proof
 from bench.web import Failure, Request, send
 from bench.workspace import workspace
 from bench.wrk import Load, replay
-from laurels.app.process import COLLECTOR_THRESHOLDS
+from laurels.app.process import tune_collector, tune_threads
 from laurels.app.server import running
 from laurels.settings import Settings
 from tests.services import HOST, Postgres, Valkey, free_port
@@ -65,9 +64,9 @@ async def guards(settings: Settings, key: str, options: Namespace) -> None:
         while True:
             await server.adapters.jobs.work["raise flags"]()
 
+    tune_threads()
     async with running(settings) as server:
-        gc.freeze()
-        gc.set_threshold(*COLLECTOR_THRESHOLDS)
+        tune_collector()
         await asyncio.to_thread(fill, address, key, options.rows, options.players)
         cases = {"unguarded": (NO_LIMITS, False), "flags": (NO_LIMITS, True), "flags, limits": (LIMITS, True)}
         speeds: dict[str, list[float]] = {name: [] for name in cases}
@@ -83,9 +82,12 @@ async def guards(settings: Settings, key: str, options: Namespace) -> None:
                         task.result()
     for name, rates in speeds.items():
         shares = sorted(rate / plain for rate, plain in zip(rates, speeds["unguarded"], strict=True))
+        # The sign test's interval.
+        edge = max(int(len(shares) / 2 - 0.98 * len(shares) ** 0.5) - 1, 0)
         print(
             f"{name}: median {statistics.median(rates):,.0f} submissions/s, "
-            f"{statistics.median(shares):.0%} of unguarded (rounds {shares[0]:.0%} to {shares[-1]:.0%})"
+            f"{statistics.median(shares):.1%} of unguarded "
+            f"(95% sure from {shares[edge]:.1%} to {shares[-1 - edge]:.1%})"
         )
 
 
@@ -150,7 +152,7 @@ def main() -> None:
     parser.add_argument("--cluster", action="store_true")
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--players", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=1.5)
     options = parser.parse_args()
     with workspace(None, "moderation") as (folder, _), ExitStack() as stack:

@@ -30,11 +30,7 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     start_logging(settings.log_level)
-    sys.setswitchinterval(SWITCH_THREADS_SECONDS)
-    # A thread that wakes then waits for a core, instead of pushing the event loop off its own.
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    tune_threads()
     # Each connection is a file, and the usual soft limit is 1,024.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -44,6 +40,20 @@ def run(settings: Settings) -> None:
     except OSError as error:
         raise CannotStart(f"{error}. Check --data and its permissions.") from error
     leave()
+
+
+def tune_threads() -> None:
+    sys.setswitchinterval(SWITCH_THREADS_SECONDS)
+    # A thread that wakes then waits for a core, instead of pushing the event loop off its own.
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
+def tune_collector() -> None:
+    """For a server that has started: what exists by now lives for ever."""
+    gc.freeze()
+    gc.set_threshold(*COLLECTOR_THRESHOLDS)
 
 
 def leave() -> NoReturn:
@@ -64,9 +74,7 @@ async def _serve(settings: Settings) -> None:
         server.adapters.jobs.start()
         for listener in server.listeners:
             listener.serving.add_done_callback(lambda _: told_to_stop.set())
-        # What exists by now lives for ever.
-        gc.freeze()
-        gc.set_threshold(*COLLECTOR_THRESHOLDS)
+        tune_collector()
         if not (first or settings.no_http):
             print(await welcome(settings, server), flush=True)
         log.info("serving", extra={"url": None if settings.no_http else settings.url, "pid": os.getpid()})

@@ -37,7 +37,7 @@ from laurels.store.database import Database
 from laurels.wire.flags import FlagKind
 
 REST_PER_WORK = 19
-WORK_SECONDS = 0.05
+WORK_SECONDS = 0.01
 MAX_OPEN_PER_BOARD = 50
 MAX_SUSPECTS = 1000
 

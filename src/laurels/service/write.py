@@ -10,7 +10,7 @@ from laurels.domain.errors import BoardChanged, MatchConflict, PeriodClosed, Pla
 from laurels.domain.fold import Tally, fold
 from laurels.domain.ids import shown_match, submission_id
 from laurels.domain.moments import shown
-from laurels.domain.pace import Pace, admitted
+from laurels.domain.pace import Pace
 from laurels.domain.players import Player
 from laurels.domain.rankings import Ranking
 from laurels.domain.submissions import (
@@ -78,7 +78,7 @@ class Writing:
                     matches.add((number, submission.match_digest, board.number))
                     for ranking in where.open:
                         places.add((ranking.id, number))
-                    if board.paced:
+                    if board.limits:
                         paced.add((board.number, number))
             elif not (player := arrivals.get(digest)):
                 player = arrivals[digest] = change.new_player(
@@ -119,7 +119,10 @@ class Writing:
             elif where.open:
                 counted = True
                 if row := self._count(submission, target, player, where, effects):
-                    rows.append((row, self._pace(submission, target, player) if target.board.paced else None))
+                    limits, pace = target.board.limits, None
+                    if limits and not submission.imported:
+                        pace = limits.admitted(self._paces.get((row.board, row.player)), row.accepted_ms)
+                    rows.append((row, pace))
             for ranking in where.closed:
                 effects.append(Effect(ranking, "duplicate" if stored else "closed"))
         if counted:
@@ -182,14 +185,6 @@ class Writing:
             submission.achieved_ms, submission.accepted_ms, marks,
             where.ids, submission.match, where.segments, submission.metadata,
         )  # fmt: skip
-
-    def _pace(self, submission: Submission, target: Target, player: Player) -> Pace | None:
-        if submission.imported:
-            return None
-        board = target.board
-        return admitted(
-            self._paces.get((board.number, player.number)), board.settings, submission.accepted_ms
-        )
 
     def _note_profile(self, submission: Submission, player: Player) -> None:
         name = player.name if submission.name is None or player.name_locked else submission.name

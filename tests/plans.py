@@ -11,7 +11,7 @@ import pytest
 
 from laurels.store import journaled, schema, sqlite, sqlite_connections
 
-TABLES = set(re.findall(r"CREATE TABLE (\w+)", "".join(schema.migrations().values())))
+TABLES = set(re.findall(r"CREATE TABLE (\w+)", "".join(schema.migrations().values()))) - {"paces"}
 # Tables and partial indexes with a row for each shard, each admin's session, or each job under way.
 SMALL = {"installation", "shards", "webhook_positions", "queue_offsets", "passes"}
 SMALL |= {"erasures", "running_voids", "deleted_boards"}

@@ -1,11 +1,9 @@
-import re
-from importlib.resources import files
-
 import pytest
 from redis.asyncio import Redis
 
 from laurels.service import privacy
 from tests.harness import InProcess, refusal, soon
+from tests.plans import TABLES
 from tests.services import HOST
 
 SECRET = "zq7"
@@ -30,9 +28,7 @@ async def known(game):
 
 
 async def tables_naming(service, text):
-    scripts = "".join(each.read_text() for each in files("laurels.store").joinpath("migrations").iterdir())
-    tables = re.findall(r"CREATE TABLE (\w+)", scripts)
-    return {t for t in tables if text in repr(await service.adapters.db.scan(f"SELECT * FROM {t}"))}
+    return {t for t in TABLES if text in repr(await service.adapters.db.scan(f"SELECT * FROM {t}"))}
 
 
 async def test_an_export_holds_everything(known):
@@ -69,6 +65,8 @@ async def test_erasing_leaves_nothing_once_the_log_has_turned_over(known, servic
     await known.ok("PATCH", f"/v1/games/{known.id}", {"status": "retired"})
     await known.ok("DELETE", f"/v1/players/{GONE}")
     assert await tables_naming(service, SECRET) == {"log"}
+    paced = await service.adapters.db.scan("SELECT id FROM players WHERE pace IS NOT NULL ORDER BY id")
+    assert paced == [("ada",), ("cy",)]
     for path in ("/v1/events", "/v1/audit", "/v1/bans", "/v1/flags"):
         assert SECRET not in (await known.call("GET", path)).text
     data = await known.ok("GET", f"/v1/players/{GONE}/data")

@@ -160,3 +160,26 @@ async def test_rate_limit_slides_and_spares_retries(game, clock):
     clock.advance(seconds=int((await game.try_submit("ada", 1)).headers["retry-after"]))
     assert await statuses("d") == [202]
     assert await game.top() == [("ada", 4)]
+
+
+async def test_a_score_over_one_boards_limit_counts_towards_no_other(game):
+    await game.board(rule="sum", max_per_hour=2)
+    await game.board("tight", max_per_hour=1)
+    both = {"board_ids": ["b", "tight"]}
+    scores = [game.score("ada", 1, **both), game.score("ada", 10, name="Refused", **both)]
+    results = await game.submit_all([*scores, game.score("ada", 100), game.score("ada", 1000)])
+    assert ["error" in result for result in results] == [False, True, False, True]
+    assert "`tight`" in results[1]["error"]["detail"]
+    own = await game.entry("ada")
+    assert (own["score"], own["name"]) == (101, None)
+
+
+async def test_nothing_else_that_changes_a_player_resets_their_limit(game):
+    await game.board(max_per_hour=1)
+    await game.board("free")
+    await game.submit("ada", 1)
+    await game.submit("ada", 1, board_ids=["free"], name="Ada")
+    await game.ok("PUT", "/v1/players/ada", {"name": "A"})
+    await game.ok("PUT", "/v1/players/ada/ban")
+    await game.ok("DELETE", "/v1/players/ada/ban")
+    assert refusal(await game.try_submit("ada", 2)) == (429, "rate_limited")

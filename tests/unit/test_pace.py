@@ -4,13 +4,13 @@ import pytest
 from msgspec import msgpack
 
 from laurels.domain.errors import RateLimited
-from laurels.domain.pace import Limits
+from laurels.domain.pace import admitted, limits_of
 from laurels.wire.boards import Board
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_no_window_holds_more_than_the_limit_and_none_is_refused_much_too_early(seed):
-    dice, limits = random.Random(seed), Limits(Board("b", max_per_second=3, max_per_hour=40))
+    dice, limits = random.Random(seed), limits_of(Board("b", max_per_second=3, max_per_hour=40), 1)
     pace, now, taken = None, 0, []
     for _ in range(2000):
         now += dice.choice([1, 90, 400, 5000, 200_000])
@@ -19,7 +19,7 @@ def test_no_window_holds_more_than_the_limit_and_none_is_refused_much_too_early(
             return sum(now - span < ms for ms in taken[-50:])
 
         try:
-            pace = limits.admitted(pace, now)
+            pace = admitted(pace, limits, now)
             taken.append(now)
             assert within(1000) <= 3
             assert within(3_600_000) <= 40
@@ -28,10 +28,30 @@ def test_no_window_holds_more_than_the_limit_and_none_is_refused_much_too_early(
     assert 400 < len(taken) < 2000
 
 
-def test_a_stored_pace_lists_the_seconds_buckets_and_then_the_hours():
-    limits = Limits(Board("b", max_per_second=3, max_per_hour=4))
-    stored = msgpack.encode([{900: 3, 2050: 1}, {3_780_000: 3}])
-    pace = limits.admitted(stored, 1020)
-    assert msgpack.decode(pace) == [{2050: 2}, {3_780_000: 4}]
-    with pytest.raises(RateLimited, match="max_per_hour"):
-        limits.admitted(pace, 5000)
+@pytest.mark.parametrize("seed", range(5))
+def test_boards_that_share_a_pace_count_as_each_would_alone(seed):
+    dice = random.Random(seed)
+    boards = [limits_of(Board("b", max_per_second=n % 3 or None, max_per_hour=5 * n), n) for n in range(1, 5)]
+    shared, alone, now, refusals = None, [None] * len(boards), 0, 0
+    for _ in range(2000):
+        now += dice.choice([1, 400, 5000, 600_000])
+        chosen = dice.sample(range(len(boards)), dice.randint(1, 2))
+        together = [limit for n in chosen for limit in boards[n]]
+        try:
+            counted = {n: admitted(alone[n], boards[n], now) for n in chosen}
+        except RateLimited as refused:
+            refusals += 1
+            with pytest.raises(RateLimited) as raised:
+                admitted(shared, together, now)
+            assert raised.value.details() == refused.details()
+        else:
+            alone = [counted.get(n, pace) for n, pace in enumerate(alone)]
+            shared = admitted(shared, together, now)
+    assert 200 < refusals < 1800
+
+
+def test_a_pace_forgets_boards_that_are_idle():
+    pace = None
+    for number in range(1, 100):
+        pace = admitted(pace, limits_of(Board("b", max_per_hour=1), number), number * 1_800_000)
+    assert msgpack.decode(pace).keys() == {2 * number + 1 for number in (97, 98, 99)}

@@ -5,7 +5,7 @@ from typing import Any
 from laurels.domain.errors import BoardInUse, Invalid
 from laurels.domain.keys import KeyFormat
 from laurels.domain.moments import SECOND_MS, shown
-from laurels.domain.pace import Limits
+from laurels.domain.pace import limits_of
 from laurels.domain.periods import ROLLING_DAYS, Calendar
 from laurels.domain.scores import Columns
 from laurels.domain.windows import name_of
@@ -27,7 +27,7 @@ class Rules:
         self.calendar = Calendar(settings)
         # Entries share a rank when this many leading bytes of their keys agree.
         self.tie_bytes = self.keys.score_bytes if settings.ties == "shared" else self.keys.width
-        self.limits = Limits(settings) if settings.max_per_second or settings.max_per_hour else None
+        self.limits = limits_of(settings, number)
         self.segments = {f"{name}:{value}" for name, values in settings.segments.items() for value in values}
 
     def score_of(self, key: bytes) -> Score:

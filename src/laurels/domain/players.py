@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from laurels.domain.callers import Caller
 from laurels.domain.errors import Forbidden, Invalid
+from laurels.domain.pace import Pace
 
 
 class Player(Struct, gc=False):
@@ -22,6 +23,7 @@ class Player(Struct, gc=False):
     banned: bool = False
     erased_ms: int | None = None
     removed_from: tuple[int, ...] = ()
+    pace: Pace | None = None
 
     def hidden_on(self, board: int) -> bool:
         return self.banned or board in self.removed_from

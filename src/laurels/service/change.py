@@ -21,6 +21,7 @@ class Change:
         self.events: dict[tuple[str, str], list[Any]] = {}
         self._known_serial, self._first_row = head.player_serial, head.submission_serial
         self._players: dict[int, Player] = {}
+        self._paced: dict[int, Player] = {}
 
     def new_player(self, game_id: str, player_id: str, digest: bytes) -> Player:
         self.head.player_serial += 1
@@ -37,6 +38,10 @@ class Change:
     def save_player(self, player: Player) -> None:
         """Stores the player as they are when the change ends. Cached pages of their game are dropped."""
         self._players[player.number] = player
+
+    def save_pace(self, player: Player) -> None:
+        """As `save_player`, where nothing that a page shows has changed."""
+        self._paced[player.number] = player
 
     def new_submission_row(self) -> int:
         self.head.submission_serial += 1
@@ -55,7 +60,7 @@ class Change:
         ]
         record = Record(head.shard, head.seq + 1, new_tag(48), head.tag, self.moves, profiles)
         head.seq, head.tag = record.seq, record.tag
-        players.save(self.tx, changed)
+        players.save(self.tx, (self._paced | self._players).values())
         profile_changes.note(self.tx, record)
         log.append(self.tx, record, self.events, self.now_ms)
         log.advance(self.tx, head)

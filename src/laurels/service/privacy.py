@@ -52,7 +52,7 @@ class Privacy:
             # The first byte decides the shard.
             alias = digest[:1] + secrets.token_bytes(DIGEST_BYTES - 1)
             await erasures.disown(change.tx, old, alias)
-            old.digest, old.id, old.name, old.avatar = alias, None, None, None
+            old.digest, old.id, old.name, old.avatar, old.pace = alias, None, None, None, None
             await record(change, caller, "player.erased", old)
             await refold.settle()
             change.save_player(old)

@@ -10,7 +10,7 @@ from laurels.domain.errors import BoardChanged, MatchConflict, PeriodClosed, Pla
 from laurels.domain.fold import Tally, fold
 from laurels.domain.ids import shown_match, submission_id
 from laurels.domain.moments import shown
-from laurels.domain.pace import Pace
+from laurels.domain.pace import Limit, admitted
 from laurels.domain.players import Player
 from laurels.domain.rankings import Ranking
 from laurels.domain.submissions import (
@@ -56,9 +56,7 @@ class Writing:
         self._change, self._cutoffs = change, cutoffs
         self._receipts: dict[Match, Stored] = {}
         self._tallies: dict[Place, Tally] = {}
-        self._paces: dict[tuple[int, int], Pace] = {}
         self._new_rows: list[Stored] = []
-        self._new_paces: dict[tuple[int, int], Pace] = {}
         self._changed: dict[Place, tuple[Place, Tally, bool]] = {}
 
     async def read(
@@ -68,18 +66,15 @@ class Writing:
         change, tx = self._change, self._change.tx
         known = await players.by_digest(tx, {submission.player for submission in batch})
         arrivals: dict[bytes, Player] = {}
-        whose, matches, places, paced = [], set(), set(), set()
+        whose, matches, places = [], set(), set()
         for submission, placed in zip(batch, placements, strict=True):
             digest = submission.player
             if player := known.get(digest):
                 number = player.number
                 for n, where in enumerate(placed or ()):
-                    board = submission.targets[n].board
-                    matches.add((number, submission.match_digest, board.number))
+                    matches.add((number, submission.match_digest, submission.targets[n].board.number))
                     for ranking in where.open:
                         places.add((ranking.id, number))
-                    if board.limits:
-                        paced.add((board.number, number))
             elif not (player := arrivals.get(digest)):
                 player = arrivals[digest] = change.new_player(
                     submission.game_id, submission.player_id, digest
@@ -88,14 +83,12 @@ class Writing:
         # In this order, a preview that sees an entry also sees the receipts of all that led to it.
         self._tallies = await entries.tallies(tx, places)
         self._receipts = await submissions.receipts(tx, matches)
-        self._paces = await players.paces(tx, paced)
         return whose
 
     def save(self) -> None:
         tx = self._change.tx
         submissions.add(tx, self._new_rows)
         entries.save(tx, self._changed.values())
-        players.save_paces(tx, self._new_paces)
 
     def decide(self, submission: Submission, player: Player, placed: Sequence[Placed] | None) -> Receipt:
         if placed is None:
@@ -107,7 +100,8 @@ class Writing:
         ):
             raise PlayerErased(f"The player was erased at {shown(player.erased_ms)}, after `achieved_at`.")
         effects: list[Effect] = []
-        rows: list[tuple[Stored, Pace | None]] = []
+        rows: list[Stored] = []
+        limits: list[Limit] = []
         earlier: Stored | None = None
         counted = False
         for n, where in enumerate(placed):
@@ -119,12 +113,13 @@ class Writing:
             elif where.open:
                 counted = True
                 if row := self._count(submission, target, player, where, effects):
-                    limits, pace = target.board.limits, None
-                    if limits and not submission.imported:
-                        pace = limits.admitted(self._paces.get((row.board, row.player)), row.accepted_ms)
-                    rows.append((row, pace))
+                    rows.append(row)
+                    limits += target.board.limits
             for ranking in where.closed:
                 effects.append(Effect(ranking, "duplicate" if stored else "closed"))
+        if limits and not submission.imported:
+            player.pace = admitted(player.pace, limits, submission.accepted_ms)
+            self._change.save_pace(player)
         if counted:
             self._note_profile(submission, player)
         if rows:
@@ -194,23 +189,16 @@ class Writing:
             self._change.save_player(player)
 
     def _keep(
-        self,
-        submission: Submission,
-        player: Player,
-        rows: list[tuple[Stored, Pace | None]],
-        effects: list[Effect],
+        self, submission: Submission, player: Player, rows: list[Stored], effects: list[Effect]
     ) -> Receipt:
-        change, number, lead_board = self._change, player.number, rows[0][0].board
+        change, number, lead_board = self._change, player.number, rows[0].board
         marks, ids = 0, []
-        for row, pace in rows:
+        for row in rows:
             row.lead_board = lead_board
             marks |= row.marks
             ids.append(row.id)
             self._new_rows.append(row)
             self._receipts[number, row.match_digest, row.board] = row
-            if pace:
-                whose = row.board, number
-                self._paces[whose] = self._new_paces[whose] = pace
         for effect in effects:
             if tally := effect.tally:
                 place = effect.ranking.id, number

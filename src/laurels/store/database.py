@@ -27,7 +27,7 @@ class Table(Bulk):
 
     `steady` rows change only while every shard is locked.
 
-    >>> Table("paces", "board BIGINT, player BIGINT, pace BYTEA", "board, player").key
+    >>> Table("entries", "ranking BIGINT, player BIGINT, key BYTEA", "ranking, player").key
     slice(0, 2, None)
     """
 

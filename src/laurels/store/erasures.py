@@ -35,10 +35,6 @@ async def disown(tx: Transaction, player: Player, alias: bytes) -> None:
     await tx.execute("DELETE FROM flags WHERE player = $1", number)
     await tx.execute("DELETE FROM refolds WHERE player = $1", number)
     await tx.execute("UPDATE actions SET reason = NULL, details = $2 WHERE player = $1", number, b"{}")
-    await tx.execute(
-        "DELETE FROM paces WHERE player = $1 AND board IN (SELECT number FROM boards WHERE game = $2)",
-        number, player.game_id,
-    )  # fmt: skip
     await tx.execute("INSERT INTO erasures VALUES ($1)", number)
 
 

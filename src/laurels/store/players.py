@@ -1,36 +1,29 @@
-"""Players, their friend lists and their paces."""
+"""Players and their friend lists."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec import msgpack
 
 from laurels.domain.ids import DIGEST_BYTES
-from laurels.domain.pace import Pace
 from laurels.domain.players import Player
 from laurels.store.database import Reader, Row, Table, Transaction
 
 PLAYERS = Table(
     "players",
     """number BIGINT, digest BYTEA, game TEXT, id TEXT, name TEXT, avatar TEXT,
-       name_locked BOOLEAN, banned BOOLEAN, erased_ms BIGINT, removed_from BYTEA""",
+       name_locked BOOLEAN, banned BOOLEAN, erased_ms BIGINT, removed_from BYTEA, pace BYTEA""",
     "digest",
     """(number) DO UPDATE SET id = excluded.id, name = excluded.name, avatar = excluded.avatar,
        name_locked = excluded.name_locked, banned = excluded.banned,
-       erased_ms = excluded.erased_ms, removed_from = excluded.removed_from""",
+       erased_ms = excluded.erased_ms, removed_from = excluded.removed_from, pace = excluded.pace""",
 )
 BY_NUMBER = PLAYERS.by("number")
-PACES = Table(
-    "paces",
-    "board BIGINT, player BIGINT, pace BYTEA",
-    "board, player",
-    "(board, player) DO UPDATE SET pace = excluded.pace",
-)
 
 
 def _player(row: Row) -> Player:
     player = Player(*row)
     player.name_locked, player.banned = bool(player.name_locked), bool(player.banned)
-    player.removed_from = tuple(msgpack.decode(row[-1])) if row[-1] else ()
+    player.removed_from = tuple(msgpack.decode(row[-2])) if row[-2] else ()
     return player
 
 
@@ -45,7 +38,7 @@ async def by_number(db: Reader, numbers: Iterable[int]) -> dict[int, Player]:
 def save(tx: Transaction, players: Iterable[Player]) -> None:
     rows = [
         (p.number, p.digest, p.game_id, p.id, p.name, p.avatar, p.name_locked, p.banned,
-         p.erased_ms, msgpack.encode(p.removed_from) if p.removed_from else None)
+         p.erased_ms, msgpack.encode(p.removed_from) if p.removed_from else None, p.pace)
         for p in players
     ]  # fmt: skip
     tx.write(PLAYERS, rows)
@@ -60,12 +53,3 @@ async def friends(db: Reader, player: bytes) -> list[bytes]:
 async def save_friends(tx: Transaction, game_id: str, player: bytes, digests: Iterable[bytes]) -> None:
     sql = "INSERT INTO friends VALUES ($1, $2, $3) ON CONFLICT (player) DO UPDATE SET digests = $3"
     await tx.execute(sql, player, game_id, b"".join(digests))
-
-
-async def paces(db: Reader, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Pace]:
-    """By board and player number."""
-    return {whose: row[2] for whose, row in (await db.find(PACES, wanted)).items()}
-
-
-def save_paces(tx: Transaction, changed: dict[tuple[int, int], Pace]) -> None:
-    tx.write(PACES, [(board, player, pace) for (board, player), pace in changed.items()])

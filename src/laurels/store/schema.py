@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from laurels.domain.errors import CannotStart
+from laurels.store.carrying import AFTER_SCRIPT
 from laurels.store.database import Database
 
 
@@ -25,4 +26,6 @@ async def migrate(db: Database) -> None:
         for number, script in known.items():
             if number not in applied:
                 await tx.script(script)
+                if carry := AFTER_SCRIPT.get(number):
+                    await carry(tx)
                 await tx.execute("INSERT INTO migrations VALUES ($1)", number)

@@ -47,8 +47,6 @@ async def empty_board(tx: Transaction, board: int) -> bool:
     """True while there is more to do. The board's rankings must be empty already."""
     if await _some(tx, "submissions", "board", board, "achieved_ms"):
         return True
-    if await _some(tx, "paces", "board", board, "player"):
-        return True
     for table in ("imports", "prunings", "rankings"):
         await tx.execute(f"DELETE FROM {table} WHERE board = $1", board)
     await tx.execute("DELETE FROM boards WHERE number = $1", board)

@@ -29,12 +29,12 @@ async def test_each_players_live_paces_end_up_in_their_row(db, monkeypatch):
         for n in [*numbers, 9999]:
             player = "INSERT INTO players VALUES ($1, $2, 'g', 'p', NULL, NULL, false, false, NULL, NULL)"
             await tx.execute(player, n, n.to_bytes(16))
-            live = {1: [{50: 1}, {9000: n}], 2: [{5050: 2}, {}]} if n in numbers else {}
+            live = {1: [{50: 1}, {180_000: n, 540_000: 1}], 2: [{5050: 2}, {}]} if n in numbers else {}
             for board, windows in (live | {3: [{}, {5000: 1}]}).items():
                 await tx.execute("INSERT INTO paces VALUES ($1, $2, $3)", board, n, msgpack.encode(windows))
     await schema.migrate(db)
     found = await players.by_number(db, [*numbers, 9999])
     assert found.pop(9999).pace is None
     assert {n: msgpack.decode(player.pace) for n, player in found.items()} == {
-        n: {3: {9000: n}, 4: {5050: 2}} for n in numbers
+        n: {3: [540_000, [n, 0, 1]], 4: [5050, [2]]} for n in numbers
     }

@@ -55,3 +55,35 @@ def test_a_pace_forgets_boards_that_are_idle():
     for number in range(1, 100):
         pace = admitted(pace, limits_of(Board("b", max_per_hour=1), number), number * 1_800_000)
     assert msgpack.decode(pace).keys() == {2 * number + 1 for number in (97, 98, 99)}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_refusal_names_the_first_second_with_room(seed):
+    dice, limits = random.Random(seed), limits_of(Board("b", max_per_hour=4), 1)
+    pace, now, waits = None, 0, set()
+    for _ in range(300):
+        now += dice.randrange(900_000)
+        try:
+            pace = admitted(pace, limits, now)
+        except RateLimited as refused:
+            waits.add(wait := refused.retry_after_seconds)
+            assert admitted(pace, limits, now + wait * 1000)
+            with pytest.raises(RateLimited):
+                admitted(pace, limits, now + (wait - 1) * 1000)
+    assert len(waits) > 50
+
+
+def test_a_clock_that_is_behind_counts_too_unless_it_has_jumped_past_the_window():
+    limits, now = limits_of(Board("b", max_per_second=2), 1), 10**12
+    pace = admitted(admitted(None, limits, now), limits, now - 300)
+    for ms in (now - 1000, now + 1000):
+        with pytest.raises(RateLimited):
+            admitted(pace, limits, ms)
+    assert admitted(pace, limits, now - 2000) == admitted(None, limits, now - 2000)
+
+
+def test_a_pace_stays_small_under_steady_play():
+    limits, pace = limits_of(Board("b", max_per_second=10, max_per_hour=1800), 1), None
+    for minute in range(180):
+        pace = admitted(pace, limits, 10**12 + minute * 60_000)
+    assert len(pace) < 50

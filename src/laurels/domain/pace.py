@@ -3,6 +3,7 @@
 Scores are counted in buckets that expire a little late, so no window ever holds more than its limit.
 """
 
+import math
 from collections.abc import Iterable
 
 from msgspec import Struct, msgpack
@@ -11,13 +12,16 @@ from laurels.domain.errors import RateLimited
 from laurels.domain.moments import HOUR_MS, SECOND_MS
 from laurels.wire.boards import Board
 
-# A player's recent scores on every board, in MessagePack: by slot, how many stop counting at each instant.
+# A player's recent scores on every board, in MessagePack: `Buckets` by slot.
 Pace = bytes
+# When the last bucket expires, and each bucket's count, oldest first.
+Buckets = tuple[int, list[int]]
 
 WINDOWS = {"max_per_second": SECOND_MS, "max_per_hour": HOUR_MS}
 BUCKETS_PER_WINDOW = 20
+LIVE_BUCKETS = BUCKETS_PER_WINDOW + 1
 
-_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(dict[int, dict[int, int]]).decode
+_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(dict[int, Buckets]).decode
 
 
 class Limit(Struct, gc=False):
@@ -27,13 +31,12 @@ class Limit(Struct, gc=False):
     setting: str
     slot: int
     most: int
-    span_ms: int
     step_ms: int
 
 
 def limits_of(board: Board, number: int) -> list[Limit]:
     return [
-        Limit(board.id, setting, 2 * number + n, most, span_ms, span_ms // BUCKETS_PER_WINDOW)
+        Limit(board.id, setting, 2 * number + n, most, span_ms // BUCKETS_PER_WINDOW)
         for n, (setting, span_ms) in enumerate(WINDOWS.items())
         if (most := getattr(board, setting))
     ]
@@ -43,21 +46,30 @@ def admitted(pace: Pace | None, limits: Iterable[Limit], now_ms: int) -> Pace:
     """The pace with one more score, and without idle slots. Raises `RateLimited` if a limit has no room."""
     before, after = _decode(pace) if pace else {}, {}
     for limit in limits:
-        expires_ms = (now_ms // limit.step_ms + (BUCKETS_PER_WINDOW + 1)) * limit.step_ms
-        live, total = {}, 0
-        for ms, count in before.pop(limit.slot, {}).items():
-            # The upper bound forgets what was counted before a clock jumped back.
-            if now_ms < ms <= expires_ms + limit.span_ms:
-                live[ms] = count
-                total += count
-        if total >= limit.most:
-            raise RateLimited(
-                f"The player is over `{limit.setting}` ({limit.most}) on board `{limit.board_id}`. "
-                "Send it again later.",
-                retry_after_seconds=-((now_ms - min(live)) // SECOND_MS),
-            )
-        live[expires_ms] = live.get(expires_ms, 0) + 1
-        after[limit.slot] = live
+        step_ms = limit.step_ms
+        until_ms = (now_ms // step_ms + LIVE_BUCKETS) * step_ms
+        was_ms, counts = before.pop(limit.slot, (0, []))
+        steps = (until_ms - was_ms) // step_ms
+        # The lower bound forgets what was counted before a clock jumped back.
+        if not (counts and -LIVE_BUCKETS < steps < LIVE_BUCKETS):
+            counts = [0]
+        elif steps > 0:
+            counts = (counts + [0] * steps)[-LIVE_BUCKETS:]
+        else:
+            until_ms = was_ms
+        if sum(counts) >= limit.most:
+            raise _refusal(limit, counts, until_ms - now_ms)
+        counts[-1] += 1
+        after[limit.slot] = until_ms, counts
     if before:
-        after |= {slot: buckets for slot, buckets in before.items() if now_ms < max(buckets)}
+        after |= {slot: buckets for slot, buckets in before.items() if now_ms < buckets[0]}
     return _encode(after)
+
+
+def _refusal(limit: Limit, counts: list[int], left_ms: int) -> RateLimited:
+    later_buckets = max(n for n, count in enumerate(reversed(counts)) if count)
+    return RateLimited(
+        f"The player is over `{limit.setting}` ({limit.most}) on board `{limit.board_id}`. "
+        "Send it again later.",
+        retry_after_seconds=math.ceil((left_ms - later_buckets * limit.step_ms) / SECOND_MS),
+    )

@@ -1,6 +1,6 @@
 """Looks over the last hour's submissions for players to flag.
 
-It runs off the write path and keeps nothing between looks. It rests so that it works for a twentieth of the
+It runs off the write path and keeps nothing between looks. It rests so that it works for a fortieth of the
 time at most, so a busier installation is looked over less often, and is no slower.
 """
 
@@ -36,7 +36,7 @@ from laurels.store import boards, flags, recent, refolds
 from laurels.store.database import Database
 from laurels.wire.flags import FlagKind
 
-REST_PER_WORK = 19
+REST_PER_WORK = 39
 WORK_SECONDS = 0.01
 MAX_OPEN_PER_BOARD = 50
 MAX_SUSPECTS = 1000

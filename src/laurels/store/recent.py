@@ -6,7 +6,8 @@ from laurels.domain.submissions import CARRIED, VOIDED
 from laurels.store import log
 from laurels.store.database import Database
 
-SERIALS_PER_SCAN = 50_000
+# SQLite sorts this many in memory.
+SERIALS_PER_SCAN = 20_000
 
 KEYS = f"""
     SELECT board, max(accepted_ms), CAST(string_agg(

@@ -84,7 +84,7 @@ services:
       valkey-3: { condition: service_healthy }
 
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     environment:
       KAFKA_NODE_ID: "1"

@@ -58,7 +58,7 @@ def _eventually(target: Target, operation: Operation, seconds: float) -> None:
     while True:
         try:
             return verify(target, operation)
-        except (Failure, ConnectionError):
+        except Failure, ConnectionError:
             if time.monotonic() >= deadline:
                 raise
         time.sleep(POLL_SECONDS)

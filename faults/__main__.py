@@ -43,7 +43,7 @@ def main() -> None:
         tally = asyncio.run(go(plan, folder))
     except Broken as broken:
         sys.exit(f"BROKEN: {broken}\nThe servers' logs are in {folder}.")
-    except (asyncio.CancelledError, KeyboardInterrupt):
+    except asyncio.CancelledError, KeyboardInterrupt:
         sys.exit(f"Stopped before the audit. The servers' logs are in {folder}.")
     shutil.rmtree(folder)
     for heading, counts in vars(tally).items():

@@ -121,7 +121,7 @@ class Settings:
         if text and "=" not in text:
             try:
                 text = Path(text).read_text("utf-8")
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 raise CannotStart(
                     "--kafka-config is neither `name=value` lines nor a readable file."
                 ) from None

@@ -35,7 +35,7 @@ def forged(rng: random.Random, cursor: str) -> str:
     try:
         if isinstance(held := msgpack.decode(raw), list):
             return to_text(msgpack.encode(_replaced(rng, held)))
-    except (DecodeError, UnicodeError):
+    except DecodeError, UnicodeError:
         pass
     if raw.isascii():
         return to_text(damaged(rng, raw.decode()).encode())

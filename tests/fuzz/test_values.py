@@ -100,7 +100,7 @@ def test_a_damaged_file_is_read_or_refused(kind, tmp_path):
         path.write_text(text := damaged(rng, FILES[kind]), "utf-8")
         try:
             outcomes["read"] += bool(rows_in(path))
-        except (Failure, Problem):
+        except Failure, Problem:
             outcomes["refused"] += 1
         except Exception as error:
             raise AssertionError(repr(text)) from error

@@ -8,7 +8,7 @@ from pathlib import Path
 from .process import HOST, Process, free_port
 from .tools import cached, program, run
 
-VERSION = "4.1.0"
+VERSION = "4.4.0"
 
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
@@ -44,7 +44,7 @@ class Kafka(Process):
     """`settings` are `name=value` lines for the broker, which win over the defaults."""
 
     def __init__(self, *settings: str) -> None:
-        self._java = program("Kafka", "java", "openjdk", 21)
+        self._java = program("Kafka", "java", "openjdk", 25)
         self._jars = cached("Kafka", f"kafka-{VERSION}", self._download) / "jars"
         super().__init__()
         self.address = f"{HOST}:{self.port}"

@@ -52,7 +52,7 @@ def narrowed(now, then):
             for name, was in then.items()
         }
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(narrowed, now, then))
+        return list(map(narrowed, now, then, strict=True))
     return now
 
 

@@ -40,5 +40,5 @@ def leave_whereabouts(settings: Settings) -> None:
 def whereabouts(folder: Path) -> Whereabouts | None:
     try:
         return msgspec.json.decode((folder / FILE_NAME).read_bytes(), type=Whereabouts)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -23,8 +23,6 @@ from laurels.wire.base import Body, encode
 from laurels.wire.boards import Board
 from laurels.wire.games import Game
 
-S = TypeVar("S", Game, Board)
-T = TypeVar("T")
 Table = dict[str, Any]
 
 # TOML has no null.
@@ -120,14 +118,14 @@ def _board_steps(
         yield Step(lines, partial(client.send, call))
 
 
-def _settings(id: str, table: Table, shape: type[S], where: str) -> S:
+def _settings[S: (Game, Board)](id: str, table: Table, shape: type[S], where: str) -> S:
     if table.get("id", id) != id:
         raise Failure(f"In {where}: the table's name is the `id`. Leave it out.")
     unset = {name: None for name, value in table.items() if value == UNSET_WORD and name not in TEXT_SETTINGS}
     return _converted(table | unset | {"id": id}, shape, where)
 
 
-def _converted(value: object, shape: type[T], where: str) -> T:
+def _converted[T](value: object, shape: type[T], where: str) -> T:
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:

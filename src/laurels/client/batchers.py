@@ -11,19 +11,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from laurels.client.errors import log
 from laurels.client.exchange import Awaiting, Blocking, Connection
 from laurels.client.outbox import Outbox, Reports
 from laurels.wire.scores import BatchItem, NewScore
 
-C = TypeVar("C", bound=Connection)
-
 LONGEST_WAIT_SECONDS = 60.0
 
 
-class _Batching(Generic[C]):
+class _Batching[C: Connection]:
     def __init__(
         self,
         client: C,

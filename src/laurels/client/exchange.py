@@ -10,7 +10,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import httpx2
 
@@ -18,12 +18,10 @@ from laurels.client.errors import LaurelsError, Refused, unreachable
 from laurels.client.replies import read
 from laurels.wire.base import encode
 
-T = TypeVar("T")
-
 # Yields a request and is sent its response or its failure, or yields seconds to pause for.
-Steps = Generator[httpx2.Request | float, Any, T]
+type Steps[T] = Generator[httpx2.Request | float, Any, T]
 # Each of these gives some more items.
-Walk = Iterator[Steps[Sequence[T]]]
+type Walk[T] = Iterator[Steps[Sequence[T]]]
 
 FIRST_PAUSE_SECONDS = 0.1
 MAX_PAUSE_SECONDS = 10.0
@@ -32,7 +30,7 @@ NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
 @dataclass(frozen=True)
-class Call(Generic[T]):
+class Call[T]:
     """Any request: `client.send(Call("GET", "/v1/boards/b/top", Top, query={"limit": 3}))`.
 
     `reply` is a wire type, `bytes` or None. A `body` of bytes is sent as it is. A POST that may have arrived
@@ -98,7 +96,7 @@ class Connection:
             request.extensions["timeout"]["read"] = call.silence_seconds
         return request
 
-    def exchange(self, call: Call[T], retry_seconds: float | None = None) -> Steps[T]:
+    def exchange[T](self, call: Call[T], retry_seconds: float | None = None) -> Steps[T]:
         """Every try sends the same bytes."""
         request, failures = self.request(call), 0
         deadline = time.monotonic() + (self.retry_seconds if retry_seconds is None else retry_seconds)
@@ -135,10 +133,10 @@ def _may_repeat(call: Call[Any], answer: httpx2.Response | Exception, error: Lau
 class Blocking(Connection):
     _http_class = httpx2.Client
 
-    def send(self, call: Call[T]) -> T:
+    def send[T](self, call: Call[T]) -> T:
         return self.run(self.exchange(call))
 
-    def run(self, steps: Steps[T]) -> T:
+    def run[T](self, steps: Steps[T]) -> T:
         answer: object = None
         try:
             while True:
@@ -161,7 +159,7 @@ class Blocking(Connection):
             response.read()
         return response
 
-    def walk(self, walk: Walk[T]) -> Iterator[T]:
+    def walk[T](self, walk: Walk[T]) -> Iterator[T]:
         for steps in walk:
             yield from self.run(steps)
 
@@ -178,10 +176,10 @@ class Blocking(Connection):
 class Awaiting(Connection):
     _http_class = httpx2.AsyncClient
 
-    async def send(self, call: Call[T]) -> T:
+    async def send[T](self, call: Call[T]) -> T:
         return await self.run(self.exchange(call))
 
-    async def run(self, steps: Steps[T]) -> T:
+    async def run[T](self, steps: Steps[T]) -> T:
         answer: object = None
         try:
             while True:
@@ -204,7 +202,7 @@ class Awaiting(Connection):
             await response.aread()
         return response
 
-    async def walk(self, walk: Walk[T]) -> AsyncIterator[T]:
+    async def walk[T](self, walk: Walk[T]) -> AsyncIterator[T]:
         for steps in walk:
             for item in await self.run(steps):
                 yield item

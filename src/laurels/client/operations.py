@@ -8,20 +8,16 @@ import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from dataclasses import replace
 from inspect import signature
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, overload
+from typing import Any, Concatenate, Self, cast, overload
 from urllib.parse import quote
 
 from laurels.client.exchange import Awaiting, Blocking, Call, Connection, Steps, Walk
 from laurels.wire.base import Query
 
-P = ParamSpec("P")
-T = TypeVar("T")
-Item = TypeVar("Item")
-
 PATH_VALUE = re.compile(r"{(\w+)}")
 
 
-class Method(Generic[P, T]):
+class Method[**P, T]:
     """Gives a `T` on a blocking client, and a coroutine on an awaiting one."""
 
     def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
@@ -37,7 +33,7 @@ class Method(Generic[P, T]):
         return self if owner is None else lambda *args, **named: owner.run(self.steps(owner, *args, **named))
 
 
-class Iterating(Generic[P, T]):
+class Iterating[**P, T]:
     """Gives an iterator on a blocking client, and an asynchronous one on an awaiting client."""
 
     def __init__(self, walk: Callable[Concatenate[Any, P], Walk[T]]) -> None:
@@ -53,7 +49,7 @@ class Iterating(Generic[P, T]):
         return self if owner is None else lambda *args, **named: owner.walk(self._walk(owner, *args, **named))
 
 
-class Operation(Method[P, T]):
+class Operation[**P, T](Method[P, T]):
     """One route. `takes` is its body or its query. Where it joins both, `query` is the latter's part."""
 
     def __init__(
@@ -86,7 +82,7 @@ class Operation(Method[P, T]):
         query = {name: given.pop(name) for name in self._query_fields if name in given}
         return Call(self.method, path, self.reply, given or None, query, self._repeatable)
 
-    def pages(self, items: Callable[[T], Sequence[Item]]) -> Iterating[P, Item]:
+    def pages[Item](self, items: Callable[[T], Sequence[Item]]) -> Iterating[P, Item]:
         """Iterates over the items of every page. `limit` is the size of a page."""
 
         def walk(connection: Connection, /, *args: Any, **named: Any) -> Walk[Item]:
@@ -109,14 +105,14 @@ class Operation(Method[P, T]):
         return connection.exchange(self.call(connection, *args, **named))
 
 
-def by_id(
+def by_id[T, **P](
     route: str, takes: Callable[P, Any], reply: type[T], **how: Any
 ) -> Operation[Concatenate[str, P], T]:
     """An operation that first takes its path's value."""
     return Operation(route, cast(Any, takes), reply, path_values=1, **how)
 
 
-def by_two_ids(
+def by_two_ids[T, **P](
     route: str, takes: Callable[P, Any], reply: type[T], **how: Any
 ) -> Operation[Concatenate[str, str, P], T]:
     return Operation(route, cast(Any, takes), reply, path_values=2, **how)

@@ -8,13 +8,10 @@ print(screen.personal_best, screen.rank, screen.entries)
 import asyncio
 import threading
 import time
-from typing import TypeVar
 
 from laurels.client.errors import log
 from laurels.client.exchange import Awaiting, Blocking, Steps
 from laurels.client.playing import Playing
-
-T = TypeVar("T")
 
 TICK_SECONDS = 1.0
 
@@ -25,7 +22,7 @@ class Player(Playing, Blocking):
         if auto_retry:
             threading.Thread(target=self._retry, name="laurels-player", daemon=True).start()
 
-    def run(self, steps: Steps[T]) -> T:
+    def run[T](self, steps: Steps[T]) -> T:
         with self._turn:
             return super().run(steps)
 
@@ -53,7 +50,7 @@ class AsyncPlayer(Playing, Awaiting):
         self._turn = asyncio.Lock()
         self._retrying = asyncio.create_task(self._retry()) if auto_retry else None
 
-    async def run(self, steps: Steps[T]) -> T:
+    async def run[T](self, steps: Steps[T]) -> T:
         async with self._turn:
             return await super().run(steps)
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 from laurels.client.device import Device, Played
@@ -25,7 +25,6 @@ from laurels.wire.game_over import ScoreContext, SessionAccepted, SessionScore
 from laurels.wire.players import Profile, ProfileChange
 from laurels.wire.rankings import Entry
 
-T = TypeVar("T")
 Outcome = Literal["sent", "skipped", "waiting", "refused"]
 
 MAX_WAITING_SCORES = 1000
@@ -225,10 +224,10 @@ class Playing(Connection):
         self._device.keep_context(board, context)
         return context
 
-    def _call(self, call: Call[T]) -> Steps[T]:
+    def _call[T](self, call: Call[T]) -> Steps[T]:
         return self._signed_in(lambda key: self.exchange(replace(call, key=key)))
 
-    def _signed_in(self, use: Callable[[str | None], Steps[T]]) -> Steps[T]:
+    def _signed_in[T](self, use: Callable[[str | None], Steps[T]]) -> Steps[T]:
         return use(None) if self._player_id else self._guest.signed_in(use)
 
     def _erased(self, error: LaurelsError) -> None:

@@ -4,7 +4,6 @@ import re
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from msgspec import json
 
@@ -12,8 +11,6 @@ from laurels.client.device import Device
 from laurels.client.errors import LaurelsError, Refused
 from laurels.client.exchange import Call, Connection, Steps
 from laurels.wire.guests import Guest, GuestSecret, NewGuest
-
-T = TypeVar("T")
 
 
 class NotSignedIn(LaurelsError):
@@ -27,7 +24,7 @@ def holder_of(key: str) -> tuple[str, str]:
     try:
         claims = json.decode(urlsafe_b64decode(key.split(".")[1] + "=="))
         return "".join(claims["aud"]), claims["sub"]
-    except (LookupError, ValueError, TypeError):
+    except LookupError, ValueError, TypeError:
         raise ValueError(
             "`key` must be a public key or a player token. Never ship any other key in a game."
         ) from None
@@ -41,7 +38,7 @@ class GuestCalls:
     ) -> None:
         self._connection, self._device, self._on_erased = connection, device, on_erased
 
-    def signed_in(self, use: Callable[[str], Steps[T]]) -> Steps[T]:
+    def signed_in[T](self, use: Callable[[str], Steps[T]]) -> Steps[T]:
         """The service says when a token has expired, since the device's clock may be wrong."""
         guest = self._device.guest() or (yield from self.sign_in())
         try:

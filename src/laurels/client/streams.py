@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing, contextmanager
 from dataclasses import replace
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Self, overload
 
 import httpx2
 
@@ -18,8 +18,6 @@ from laurels.wire.base import ProblemDetails
 from laurels.wire.live import LiveRank
 from laurels.wire.rankings import Top
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Opening = Call[httpx2.Response]
 
 UPDATES = {"top": Top, "rank": LiveRank}
@@ -28,7 +26,7 @@ THREE_HEARTBEATS_SECONDS = 45
 DOWNLOAD_SILENCE_SECONDS = 3600
 
 
-class Streaming(Generic[P, T]):
+class Streaming[**P, T]:
     """Gives an iterator on a blocking client, and an asynchronous one on an awaiting client."""
 
     def __init__(self, operation: Operation[P, httpx2.Response]) -> None:
@@ -53,7 +51,7 @@ class Streaming(Generic[P, T]):
         raise NotImplementedError
 
 
-class Download(Streaming[P, bytes]):
+class Download[**P](Streaming[P, bytes]):
     """Gives a file in pieces. One that is cut short raises `Unreachable`."""
 
     def _blocking(self, client: Blocking, call: Opening) -> Iterator[bytes]:
@@ -77,7 +75,7 @@ def _whole() -> Iterator[None]:
         raise unreachable("The download was cut short, so what arrived is incomplete.") from error
 
 
-class Live(Streaming[P, Top | LiveRank]):
+class Live[**P](Streaming[P, Top | LiveRank]):
     """Gives each update, and reconnects through any outage. It ends only by raising."""
 
     def _blocking(self, client: Blocking, call: Opening) -> Iterator[Top | LiveRank]:

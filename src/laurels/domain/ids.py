@@ -66,7 +66,7 @@ def from_text(text: str) -> bytes:
     """Empty if `text` did not come from `to_text`."""
     try:
         return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         return b""
 
 

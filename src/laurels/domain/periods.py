@@ -26,7 +26,7 @@ class Calendar:
     def __init__(self, board: Board) -> None:
         try:
             zone = ZoneInfo(board.time_zone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise Invalid("`time_zone` must be an IANA name, such as `Europe/Paris`.") from None
         self._cutters = {name_of(window): cutter_for(window, zone) for window in board.windows}
         if len(self._cutters) < len(board.windows):
@@ -81,7 +81,7 @@ class Calendar:
         cutter = self._cutters[window]
         try:
             span = cutter.span_at(cutter.start_of(name))
-        except (ValueError, OverflowError, StopIteration):
+        except ValueError, OverflowError, StopIteration:
             span = None
         if span is None or span.name != name:
             example = cutter.span_at(0).name

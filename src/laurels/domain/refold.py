@@ -79,7 +79,7 @@ class Folding:
         zeros = total = (0,) * len(self.board.settings.columns)
         source: list[Tally] = []
         for part in parts:
-            total = tuple(map(add, total, keys.values_of(part.key)))
+            total = tuple(map(add, total, keys.values_of(part.key), strict=True))
             self._fold_into(source, self._scored(part, zeros))
         return self._scored(source[0], total)
 

@@ -17,7 +17,7 @@ def scaled(number: Number, column: Column, field: str) -> int:
         value = int(EXACT.to_integral_exact(EXACT.scaleb(number, column.decimals)))
     except Overflow:
         value = HIGHEST + 1
-    except (DecimalException, ValueError, OverflowError):
+    except DecimalException, ValueError, OverflowError:
         raise Invalid(
             f"`{field}` must be a number with at most {column.decimals} decimals in column `{column.name}`."
         ) from None

@@ -17,7 +17,7 @@ class Snapshot:
         self.whole, self.top, self.edge = whole, top, edge
         self.total, self.version = max(whole.total, len(top)), whole.version
 
-    def including(self, key: bytes) -> "Snapshot":
+    def including(self, key: bytes) -> Snapshot:
         """With the key in its place, and without the one that its player had."""
         packed, width = self.top.packed, self.top.width
         at = packed.find(player := key[-PLAYER_BYTES:])

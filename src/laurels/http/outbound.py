@@ -43,7 +43,7 @@ class Dialler(httpcore2.AnyIOBackend):
             found = await asyncio.get_running_loop().run_in_executor(
                 self._resolvers, socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM
             )
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise NoAnswer("has a host name that does not resolve") from None
         addresses = [str(address[0]) for *_, address in found]
         if not (self._allow_private or all(map(is_public, addresses))):
@@ -84,7 +84,7 @@ class HttpOutbound:
         try:
             parsed = httpx2.URL(url)
             sound = parsed.host and not parsed.userinfo and (parsed.port is None or 0 < parsed.port < 2**16)
-        except (httpx2.InvalidURL, UnicodeError):
+        except httpx2.InvalidURL, UnicodeError:
             sound = False
         if not sound:
             raise Invalid(f"`{field}` must be a URL with a host, a valid port, and no user name or password.")
@@ -95,7 +95,7 @@ class HttpOutbound:
             raise Invalid(
                 f"`{field}` {why}. Use a public one, or start Laurels with --allow-private-urls."
             ) from None
-        except (NoAnswer, TimeoutError):
+        except NoAnswer, TimeoutError:
             pass  # The name may resolve later, and every connection is checked anyway.
 
     async def post(

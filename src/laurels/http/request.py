@@ -84,7 +84,7 @@ class Request(Struct, gc=False):
             async with asyncio.timeout(REPLY_SECONDS):
                 for start in range(0, len(body), SMALL_BYTES):
                     await writer.write_bytes(body[start : start + SMALL_BYTES])
-        except (TimeoutError, RSGIProtocolClosed):
+        except TimeoutError, RSGIProtocolClosed:
             writer.abort()
 
     async def refuse(self, status: int, headers: list[tuple[str, str]], body: bytes) -> None:

@@ -10,7 +10,7 @@ annotated as `Rules` is looked up for it, and a path's `game` becomes the caller
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 from falcon.uri import parse_query_string
@@ -21,9 +21,6 @@ from laurels.domain.callers import STAFF, Roles
 from laurels.domain.errors import Invalid, Unreadable
 from laurels.wire.base import Body, Query, decoder
 from laurels.wire.scores import Batch
-
-H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
-T = TypeVar("T")
 
 JSON = ("content-type", "application/json")
 SEE_REFERENCE = "The reference at /docs lists the fields."
@@ -42,7 +39,7 @@ class Streamed:
     """Returned by a handler that has written its own response through `request.protocol`."""
 
 
-def route(
+def route[H: Callable[..., Awaitable[Any]]](
     method: str,
     path: str,
     roles: Roles | None,
@@ -119,14 +116,14 @@ def check_values(raw: bytes | msgspec.Raw) -> None:
             )
 
 
-def decoded(decode: Callable[[Any], T], raw: bytes | msgspec.Raw) -> T:
+def decoded[T](decode: Callable[[Any], T], raw: bytes | msgspec.Raw) -> T:
     try:
         return decode(raw)
     except msgspec.ValidationError as error:
         raise Invalid(f"{_brief(error)}. {SEE_REFERENCE}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Unreadable(f"The body must be JSON in UTF-8. {_brief(error)}.") from None
-    except (RecursionError, ArithmeticError):
+    except RecursionError, ArithmeticError:
         raise Invalid("The body nests too deeply, or holds a number out of all range.") from None
 
 

@@ -169,7 +169,7 @@ class KafkaIntake(GroupCommit):
 
 def _continues(extent: Extent, earlier: Extent) -> bool:
     """False if the topic was recreated or cut short, so that the earlier ends will never be reached."""
-    return extent.topic == earlier.topic and all(map(int.__ge__, extent.ends, earlier.ends))
+    return extent.topic == earlier.topic and all(map(int.__ge__, extent.ends, earlier.ends, strict=True))
 
 
 def _likeliest_id(submission: Submission) -> str:

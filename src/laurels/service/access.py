@@ -173,7 +173,7 @@ def _verified(token: str, tenant: Tenant | None) -> Claims | None:
             return tenant.game.id, checked_player(claims["sub"]), secret, *valid
         except jwt.InvalidSignatureError:
             continue
-        except (jwt.InvalidTokenError, Invalid, ValueError, TypeError, OverflowError):
+        except jwt.InvalidTokenError, Invalid, ValueError, TypeError, OverflowError:
             raise Unauthenticated(
                 f"A player token must be signed with {ALGORITHM} and carry a valid `sub`, `aud` and `exp`."
             ) from None

@@ -108,7 +108,7 @@ class Backlog:
         for part in _parts(deliveries):
             try:
                 await self._commit(topic, shard, since, part)
-            except (TryLater, Rewound):
+            except TryLater, Rewound:
                 raise
             except Exception:
                 if len(part) == 1:

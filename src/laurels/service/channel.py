@@ -54,7 +54,7 @@ class Shown(Struct, gc=False):
     total: int
     at: float
 
-    def outdates(self, held: "Shown") -> bool:
+    def outdates(self, held: Shown) -> bool:
         return self.look != held.look or (self.total != held.total and self.at - held.at > TOTAL_SECONDS)
 
 

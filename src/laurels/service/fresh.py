@@ -4,17 +4,13 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from time import monotonic
-from typing import Generic, TypeVar
 
 from laurels.domain.errors import TryLater
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 MAX_ARCHIVED_BYTES = 96 * 2**20
 
 
-class Fresh(Generic[K, V]):
+class Fresh[K: Hashable, V]:
     """Concurrent misses share one load. `None` is never trusted, so a new thing shows at once everywhere.
 
     `max_size` bounds the sum of the values' weights.
@@ -88,7 +84,7 @@ class Fresh(Generic[K, V]):
             self._room += self._weigh(held[1])
 
 
-class Archived(Fresh[K, V | None]):
+class Archived[K: Hashable, V](Fresh[K, V | None]):
     """Keeps what it evicts as bytes, against an outage.
 
     A full garbage collection pauses the process for every object that it holds, and bytes count as none.

@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from copy import copy
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from laurels.domain.changes import Record
 from laurels.domain.ids import shard_of
@@ -20,8 +20,7 @@ from laurels.store import log
 from laurels.store.database import Database, Rows, Transaction
 from laurels.store.draft import Draft, NeedsLock
 
-T = TypeVar("T")
-Work = Callable[[Change], Awaitable[T]]
+type Work[T] = Callable[[Change], Awaitable[T]]
 
 
 class Tip(NamedTuple):
@@ -75,7 +74,7 @@ class Ledger:
         for lane in self._lanes:
             lane.tip = None
 
-    async def run(self, shard: int, work: Work[T]) -> T:
+    async def run[T](self, shard: int, work: Work[T]) -> T:
         """Commits `work` as a draft if it can, or else runs it again under the lock. Calls keep order."""
         lane = self._lanes[shard]
         async with lane.drafting:
@@ -114,7 +113,7 @@ class Ledger:
         async with lane.drafting, lane.committing:
             pass
 
-    async def _locked(self, shard: int, work: Work[T]) -> T:
+    async def _locked[T](self, shard: int, work: Work[T]) -> T:
         async with self.change(shard) as change:
             return await work(change)
 

@@ -232,5 +232,5 @@ def _finish(place: Place, step: Step) -> None:
 def _place(cursor: str) -> Place:
     try:
         return decode_place(from_text(cursor))
-    except (DecodeError, UnicodeDecodeError):
+    except DecodeError, UnicodeDecodeError:
         raise Invalid("`cursor` must be the `next_cursor` of an earlier step.") from None

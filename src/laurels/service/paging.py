@@ -1,12 +1,9 @@
 """Cursors for lists that are ordered by a name."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from laurels.domain.errors import Invalid
 from laurels.domain.ids import from_text, to_text
-
-T = TypeVar("T")
 
 
 def position(cursor: str | None) -> str:
@@ -17,6 +14,6 @@ def position(cursor: str | None) -> str:
     return name
 
 
-def paged(found: list[T], limit: int, name: Callable[[T], str]) -> tuple[list[T], str | None]:
+def paged[T](found: list[T], limit: int, name: Callable[[T], str]) -> tuple[list[T], str | None]:
     """`found` holds one more than `limit` when there is another page."""
     return found[:limit], to_text(name(found[limit - 1]).encode()) if len(found) > limit else None

@@ -48,7 +48,7 @@ class Social:
         body = await self._ask(game_id, url, encode(FriendsQuestion(game_id, player_id)))
         try:
             return decode_answer(body).friends
-        except (DecodeError, UnicodeDecodeError, RecursionError):
+        except DecodeError, UnicodeDecodeError, RecursionError:
             raise _unavailable(
                 game_id, f'must answer 200 with `{{"friends": […]}}`, of up to {MAX_FRIENDS} ids and 1 MiB'
             ) from None

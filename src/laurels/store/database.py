@@ -44,13 +44,13 @@ class Table(Bulk):
             f"SELECT {', '.join(names)} FROM batch JOIN {name} USING ({key})",
         )
 
-    def by(self, key: str) -> "Table":
+    def by(self, key: str) -> Table:
         """The same rows, to be found by another key."""
         view = Table(self.name, self.declared, key)
         view.source = self
         return view
 
-    async def holds(self, db: "Reader", row: Row) -> bool:
+    async def holds(self, db: Reader, row: Row) -> bool:
         return await db.find(self, [key := row[self.key]]) == {key: row}
 
     def keyed(self, rows: Sequence[Row]) -> Iterable[tuple[Row, Row]]:
@@ -69,7 +69,7 @@ class Rows:
         if rows:
             self.tables.setdefault(table, []).extend(rows)
 
-    def after(self, first: Mapping[Table, Sequence[Row]]) -> "Rows":
+    def after(self, first: Mapping[Table, Sequence[Row]]) -> Rows:
         """Those that came after these first ones."""
         later = Rows()
         for table, rows in self.tables.items():
@@ -85,7 +85,7 @@ class Rows:
             self._indexes[table] = index, len(rows)
         return index
 
-    async def find(self, table: Table, keys: Collection[Row], db: "Reader") -> dict[Row, Row]:
+    async def find(self, table: Table, keys: Collection[Row], db: Reader) -> dict[Row, Row]:
         """As the database will answer once it has these rows."""
         if not keys:
             return {}
@@ -126,7 +126,7 @@ class Database(Reader, Protocol):
     kind: str
 
     @property
-    def filed(self) -> "Database":
+    def filed(self) -> Database:
         """The same, but it may lack the rows of the last seconds' `commit_if`s, and never waits for them."""
         return self
 

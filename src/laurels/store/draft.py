@@ -19,7 +19,7 @@ class NeedsLock(Exception):
 class Draft:
     """It reads as if the draft `before` it had committed, which may still be under way."""
 
-    def __init__(self, db: Reader, before: "Draft | None" = None) -> None:
+    def __init__(self, db: Reader, before: Draft | None = None) -> None:
         self._db = db
         self.writes = Rows()
         self._earlier: Rows = before.writes if before else Rows()

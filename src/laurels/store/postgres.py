@@ -11,15 +11,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
 from laurels.store.database import Bulk, Database, Row, Rows, Table
 from laurels.store.postgres_pool import Pool
-
-T = TypeVar("T")
 
 CONNECTIONS_PER_POOL = 8
 READ_SECONDS = 5
@@ -242,7 +240,7 @@ class Postgres(_Reads, Database):
             self._stop_leading()
             return False
 
-    async def _translated(self, call: Callable[..., Awaitable[T]], *args: Any) -> T:
+    async def _translated[T](self, call: Callable[..., Awaitable[T]], *args: Any) -> T:
         if self._probe:
             raise DatabaseDown(DOWN)
         try:

@@ -11,7 +11,7 @@ import asyncpg
 
 
 class Pool:
-    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
+    def __init__(self, pool: asyncpg.Pool[asyncpg.Record]) -> None:
         self.raw = pool
         self._at_hand: list[Any] = []
 

@@ -14,14 +14,12 @@ from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from laurels.domain.errors import DatabaseDown
 from laurels.store.database import Bulk, Database, Row, Rows, Table
 from laurels.store.folder import locked
 from laurels.store.sqlite_connections import Connection, Reader, Writer, opening, statements, translated
-
-T = TypeVar("T")
 
 FILE_NAME = "laurels.db"
 # Fewer rows take less time to look up than to hand to a thread. In a large file each waits on memory.
@@ -104,7 +102,7 @@ class Sqlite(Database):
             self._lookups -= 1
         return found
 
-    async def _aside(self, work: Callable[[Connection], T]) -> T:
+    async def _aside[T](self, work: Callable[[Connection], T]) -> T:
         def connected() -> T:
             connection = Connection(self.path)
             try:

@@ -5,11 +5,9 @@ A fraction is read as a `Decimal` and written back digit for digit: no float eve
 
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, json
-
-T = TypeVar("T")
 
 SLUG_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)"
 PLAIN_TEXT_PATTERN = r"^[^\x00-\x1f\x7f-\x9f]*$(?!\n)"
@@ -29,7 +27,7 @@ JsonObject = Annotated[Any, Meta(extra_json_schema={"type": "object"})]
 encode = json.Encoder(decimal_format="number").encode
 
 
-def decoder(shape: type[T]) -> json.Decoder[T]:
+def decoder[T](shape: type[T]) -> json.Decoder[T]:
     return json.Decoder(shape, float_hook=Decimal)
 
 

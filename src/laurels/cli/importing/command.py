@@ -102,7 +102,7 @@ def import_(
             client.retry_seconds = RIDE_OUT_SECONDS
             try:
                 _send(client, board, plan, spool, table.unit, summary)
-            except (LaurelsError, KeyboardInterrupt):
+            except LaurelsError, KeyboardInterrupt:
                 note("The import stopped part way. Run the same command again to finish it.")
                 raise
     print_json(summary) if json else print(_sentence(summary))

@@ -169,7 +169,7 @@ def _total_match(into: str) -> str:
 def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise Failure("--time-zone must be an IANA name, such as Europe/Paris.") from None
 
 
@@ -178,5 +178,5 @@ def _object(cell: Any, what: str) -> dict[str, Any] | None:
         return cell or None
     try:
         return decode_object(text) or None if (text := str(cell).strip()) else None
-    except (msgspec.DecodeError, RecursionError, ArithmeticError):
+    except msgspec.DecodeError, RecursionError, ArithmeticError:
         raise Invalid(f"`{what}` must be a JSON object, not {quoted(cell)}.") from None

@@ -43,7 +43,7 @@ def sorted_set(url: str, reading: Reading, descending: bool, scratch: Scratch) -
         for rank, (member, score, _) in enumerate(scratch.by_value(descending), 1):
             try:
                 player_id = member.decode(reading.encoding)
-            except (UnicodeError, LookupError):
+            except UnicodeError, LookupError:
                 raise Failure(f"Member {rank} is not {reading.encoding} text. Name its --encoding.") from None
             yield rank, [player_id, _number(score)]
 

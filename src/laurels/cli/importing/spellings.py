@@ -121,7 +121,7 @@ class Moments:
             except ValueError:
                 moment = self._spelt(text)
             return (moment if moment.tzinfo else self._local(moment, text)).astimezone(UTC)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             raise Invalid(
                 f"The time {quoted(text)} is not a date. Write it like 2026-10-12 19:03:11."
             ) from None

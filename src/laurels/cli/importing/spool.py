@@ -71,7 +71,7 @@ class Spool:
         lane.frames.extend((self._file.tell(), self._file.write(lane.lines), self._file.write(lane.rows)))
         del lane.lines[:], lane.rows[:]
 
-    def _frames(self, lanes: Iterable[int]) -> Iterator[tuple["array[int]", bytes]]:
+    def _frames(self, lanes: Iterable[int]) -> Iterator[tuple[array[int], bytes]]:
         for lane in filter(None, map(self._lanes.get, lanes)):
             self._flush(lane)
             self._file.flush()

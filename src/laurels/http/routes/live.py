@@ -54,7 +54,7 @@ class LiveRoutes:
             try:
                 async with asyncio.timeout(FAREWELL_SECONDS):
                     await writer.write_bytes(frame("end", subscriber.ended.result().details()))
-            except (TimeoutError, RSGIProtocolClosed):
+            except TimeoutError, RSGIProtocolClosed:
                 writer.abort()
         return Streamed()
 

@@ -80,7 +80,7 @@ class Follower:
         if len(heads) != len(self._shards):
             raise DatabaseDown("The number of shards has changed. Restart this server.")
         self._confirmed_ms, self.unconfirmed_since_ms = self._clock(), None
-        work = map(self._follow, self._shards, self.positions, heads, floors)
+        work = map(self._follow, self._shards, self.positions, heads, floors, strict=True)
         outcomes = await asyncio.gather(*work, return_exceptions=True)
         for outcome in outcomes:
             if isinstance(outcome, BaseException):

@@ -6,7 +6,7 @@ An answer reflects every record that this process has committed or seen committe
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from laurels.domain.changes import Record
 from laurels.domain.errors import CannotStart, IndexBehind, TryLater
@@ -24,8 +24,6 @@ from laurels.service.installation import Installed
 from laurels.store import log
 from laurels.store.database import Database
 from laurels.wire.status import IndexStatus
-
-T = TypeVar("T")
 
 WAIT_FOR_SMALL_LOAD_SECONDS = 2
 WAIT_FOR_GAP_SECONDS = 1
@@ -228,7 +226,7 @@ class ValkeyIndex:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._link.close()
 
-    async def _loaded(self, ranking: Ranking, question: Callable[..., Awaitable[T]], *args: Any) -> T:
+    async def _loaded[T](self, ranking: Ranking, question: Callable[..., Awaitable[T]], *args: Any) -> T:
         """Starts loading a ranking that is missing, and waits for it if it is small."""
         self._used.add(ranking.id)
         try:
@@ -251,5 +249,5 @@ class ValkeyIndex:
         )
 
 
-def _parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def _parts[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -3,13 +3,12 @@
 After one, calls fail at once until `connect` gets through again, so a server that hangs delays few callers.
 """
 
-import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from redis import exceptions
@@ -18,8 +17,6 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from laurels.domain.errors import CannotStart, IndexBehind
-
-T = TypeVar("T")
 
 TIMEOUT_SECONDS = 3
 OPTIONS: dict[str, Any] = {
@@ -56,18 +53,6 @@ def _each_server(url: str) -> list[str]:
     return [parts._replace(scheme=scheme, netloc=login + at + host).geturl() for host in hosts.split(",")]
 
 
-@contextmanager
-def _cancellable() -> Iterator[None]:
-    """On Python 3.11 redis-py swallows a cancellation that arrives as it finishes sending."""
-    task: Any = asyncio.current_task()
-    before = task.cancelling()
-    try:
-        yield
-    finally:
-        if task.cancelling() > before:
-            raise asyncio.CancelledError
-
-
 class Link:
     def __init__(self, url: str) -> None:
         self._url = url
@@ -77,12 +62,11 @@ class Link:
     async def connect(self) -> None:
         """Raises `CannotStart` if a server answers that cannot be used as it is set up."""
         try:
-            with _cancellable():
-                # A Cluster's client follows failovers itself, and may know more nodes than the URL does.
-                if not isinstance(self._client, RedisCluster):
-                    await self.close()
-                    self._client = await self._find_primary()
-                memory = await self._memory()
+            # A Cluster's client follows failovers itself, and may know more nodes than the URL does.
+            if not isinstance(self._client, RedisCluster):
+                await self.close()
+                self._client = await self._find_primary()
+            memory = await self._memory()
         except ValueError:
             # Its text may quote the password.
             raise CannotStart("--valkey must be like valkey://:password@host:6379.") from None
@@ -146,12 +130,11 @@ class Link:
 
         await self._guarded(delete)
 
-    async def _guarded(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _guarded[T](self, work: Callable[[], Awaitable[T]]) -> T:
         if not self.up:
             raise IndexBehind(UNREACHABLE)
         try:
-            with _cancellable():
-                return await work()
+            return await work()
         except exceptions.NoScriptError:
             raise
         except exceptions.OutOfMemoryError as error:

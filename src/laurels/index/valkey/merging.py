@@ -8,7 +8,7 @@ import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Iterable, Sequence
 from itertools import chain, count, repeat
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -17,8 +17,6 @@ from laurels.domain.keys import AFTER_EVERY_KEY
 from laurels.domain.rankings import Ranking
 from laurels.index.valkey.roster import Held
 from laurels.index.valkey.shard import Shard
-
-T = TypeVar("T")
 
 # Near enough to a wanted place to read from there.
 NEAR_PLACES = 16
@@ -50,7 +48,7 @@ def held(keys: Sequence[bytes], profiles: Any, metadata: Any) -> Iterable[Held]:
     return zip(keys, profiles or repeat(None), metadata or repeat(None), strict=False)
 
 
-async def each(answers: Sequence[Awaitable[T]]) -> list[T]:
+async def each[T](answers: Sequence[Awaitable[T]]) -> list[T]:
     return [await answers[0]] if len(answers) == 1 else await asyncio.gather(*answers)
 
 
@@ -164,8 +162,8 @@ class Order:
             # The guess itself bounds its shard, so the range shrinks even while entries move.
             if sum(counts) < place:
                 counts[widest] = guess + 1
-                lows = list(map(min, map(max, lows, counts), highs))
+                lows = list(map(min, map(max, lows, counts, strict=True), highs, strict=True))
             else:
                 counts[widest] = guess
-                highs = list(map(max, map(min, highs, counts), lows))
+                highs = list(map(max, map(min, highs, counts, strict=True), lows, strict=True))
         return key

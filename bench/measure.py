@@ -104,8 +104,8 @@ def _operations(target: Target, group: Group) -> Iterator[Operation]:
 def _proof(target: Target, group: Group) -> Proof:
     proofs = [target.proof(stream) for stream in group]
     return Proof(
-        sorted({text for proof in proofs for text in proof.wanted}),
-        sorted({text for proof in proofs for text in proof.unwanted}),
+        sorted({*proof.wanted for proof in proofs}),
+        sorted({*proof.unwanted for proof in proofs}),
     )
 
 

@@ -6,10 +6,12 @@ import and rendering take ten times as long as Python's own start.
 
 import sys
 
+lazy from laurels.cli.parser import run
+
 SUMMARY = "A self-hosted real-time leaderboard service."
 
 # Each command's function or sub-application within this package, and its line in the overview.
-COMMANDS = {
+COMMANDS: dict[str, tuple[str, str]] = {
     "serve": ("serve:app", "Run the service."),
     "status": ("scores:status", "Say how each part is doing."),
     "games": ("games:games", "List, create and change games."),
@@ -46,6 +48,4 @@ def main() -> None:
     if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
         print(overview())
         return
-    from laurels.cli.parser import run
-
     sys.exit(run(sys.argv[1:]))

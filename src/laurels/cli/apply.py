@@ -23,7 +23,7 @@ from laurels.wire.base import Body, encode
 from laurels.wire.boards import Board
 from laurels.wire.games import Game
 
-Table = dict[str, Any]
+type Table = dict[str, Any]
 
 # TOML has no null.
 UNSET_WORD = "none"

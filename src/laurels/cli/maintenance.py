@@ -14,6 +14,8 @@ from laurels.cli.output import AsJson, counted, note, printable
 from laurels.client import Call
 from laurels.wire.base import encode
 from laurels.wire.maintenance import Mismatch, Step
+lazy from laurels.app import resharding
+lazy from laurels.settings import Settings
 
 RETRY_SECONDS = 30
 MISMATCHED = 4
@@ -83,11 +85,8 @@ def reshard(
         kafka_config: As for `laurels serve`.
         without_kafka: Do not look at Kafka, though it has been used. Whatever waits there is lost.
     """
-    from laurels.app.resharding import reshard
-    from laurels.settings import Settings
-
     settings = Settings(database=database, valkey=valkey, kafka=kafka, kafka_config=kafka_config)
-    before = asyncio.run(reshard(settings, shards, without_kafka))
+    before = asyncio.run(resharding.reshard(settings, shards, without_kafka))
     if before == shards:
         note(f"The data already has {counted(shards, 'shard')}.")
     else:

@@ -6,6 +6,7 @@ from cyclopts import App, Parameter
 from cyclopts.config import Env
 
 from laurels.settings import Settings
+lazy from laurels.app.process import run
 
 app = App(name="serve", config=Env("LAURELS_", command=False))
 
@@ -13,6 +14,4 @@ app = App(name="serve", config=Env("LAURELS_", command=False))
 @app.default
 def serve(*, settings: Annotated[Settings | None, Parameter(name="*")] = None) -> None:
     """Run the service."""
-    from laurels.app.process import run
-
     run(settings or Settings())

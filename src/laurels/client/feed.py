@@ -39,6 +39,6 @@ def events(connection: Connection, *, after: str | None = None, types: Sequence[
 
     def unpacked(steps: Steps[Sequence[Events]]) -> Steps[list[Event]]:
         pages = yield from steps
-        return [event for page in pages for event in page.events]
+        return [*page.events for page in pages]
 
     return map(unpacked, event_pages(connection, after=after, types=types))

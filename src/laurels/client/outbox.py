@@ -22,7 +22,7 @@ MAX_BATCH_SCORES = 1000
 # Under the limit that common proxies set by default.
 MAX_BATCH_BYTES = 1_000_000
 
-Answer = BatchAccepted | LaurelsError
+type Answer = BatchAccepted | LaurelsError
 
 
 class Parcel(Struct, gc=False):
@@ -33,7 +33,7 @@ class Parcel(Struct, gc=False):
     error: LaurelsError | None = None
 
 
-Reports = list[tuple[Parcel, BatchItem]]
+type Reports = list[tuple[Parcel, BatchItem]]
 
 
 class Outbox:

@@ -18,7 +18,7 @@ from laurels.wire.base import ProblemDetails
 from laurels.wire.live import LiveRank
 from laurels.wire.rankings import Top
 
-Opening = Call[httpx2.Response]
+type Opening = Call[httpx2.Response]
 
 UPDATES = {"top": Top, "rank": LiveRank}
 THREE_HEARTBEATS_SECONDS = 45

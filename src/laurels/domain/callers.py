@@ -6,7 +6,7 @@ from laurels.domain.errors import Forbidden, Invalid
 from laurels.domain.ids import checked_player
 from laurels.wire.games import Game, Role
 
-Roles = frozenset[str]
+type Roles = frozenset[str]
 
 ADMINS = frozenset({"admin"})
 MANAGERS = ADMINS | {"manager"}

@@ -5,7 +5,7 @@ from msgspec import Struct
 # Ranking id, the key that leaves, the key that arrives, the arriving entry's metadata.
 # The keys are equal when only the metadata changed, and both none when a hidden entry did.
 # Replaying moves in order is idempotent.
-Move = tuple[int, bytes | None, bytes | None, bytes | None]
+type Move = tuple[int, bytes | None, bytes | None, bytes | None]
 
 
 class Profile(Struct, array_like=True, gc=False):

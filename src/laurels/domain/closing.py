@@ -12,7 +12,7 @@ from laurels.domain.periods import Period
 from laurels.domain.rankings import RankingName, Stage
 
 # A stage, and when to look at the period again: None for never.
-Step = tuple[int, int | None]
+type Step = tuple[int, int | None]
 
 
 class Progress(Struct, frozen=True, gc=False):

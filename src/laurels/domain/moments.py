@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from laurels.domain.errors import Invalid
 
-Clock = Callable[[], int]
+type Clock = Callable[[], int]
 
 SECOND_MS = 1000
 MINUTE_MS = 60 * SECOND_MS

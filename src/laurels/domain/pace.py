@@ -13,9 +13,9 @@ from laurels.domain.moments import HOUR_MS, SECOND_MS
 from laurels.wire.boards import Board
 
 # A player's recent scores on every board, in MessagePack: `Buckets` by slot.
-Pace = bytes
+type Pace = bytes
 # When the last bucket expires, and each bucket's count, oldest first.
-Buckets = tuple[int, list[int]]
+type Buckets = tuple[int, list[int]]
 
 WINDOWS = {"max_per_second": SECOND_MS, "max_per_hour": HOUR_MS}
 BUCKETS_PER_WINDOW = 20

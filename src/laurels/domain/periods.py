@@ -48,7 +48,7 @@ class Calendar:
         if not self._steady_from_ms <= ms < self._steady_until_ms:
             if not self.starts_ms <= ms < self.ends_ms:
                 return ()
-            self._steady = tuple([period for window in self.windows for period in self._at(window, ms)])
+            self._steady = tuple([*self._at(window, ms) for window in self.windows])
             spans = [self._recent[window][0] for window in self.windows]
             self._steady_from_ms = max(self.starts_ms, *(span.starts_ms for span in spans))
             self._steady_until_ms = min(self.ends_ms, *(span.ends_ms for span in spans))

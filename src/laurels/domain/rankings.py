@@ -14,10 +14,10 @@ from laurels.wire.boards import State
 VERSIONED_DEPTH = 1000
 
 # Sort key, player id, name, avatar, metadata as JSON.
-Row = tuple[bytes, str, str | None, str | None, bytes | None]
+type Row = tuple[bytes, str, str | None, str | None, bytes | None]
 
 # Board number, window, period, segment ("" for the overall ranking).
-RankingName = tuple[int, str, str, str]
+type RankingName = tuple[int, str, str, str]
 
 
 class Stage(IntEnum):

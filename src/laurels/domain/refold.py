@@ -48,11 +48,11 @@ class Folding:
 
     def rankings(self) -> set[int]:
         """Every ranking that a row names, voided or not."""
-        return {ranking for rankings in self._parts for ranking in ranking_ids(rankings)}
+        return {*ranking_ids(rankings) for rankings in self._parts}
 
     def surviving(self) -> set[int]:
         """The rankings in which some row still counts."""
-        return {ranking for rankings, _ in self.parts() for ranking in ranking_ids(rankings)}
+        return {*ranking_ids(rankings) for rankings, _ in self.parts()}
 
     def tallies(self, among: set[int] | None = None) -> dict[int, Tally | None]:
         """By ranking: the entry, or None where every row is voided. Raises `ScoreOutOfRange`."""

@@ -6,7 +6,7 @@ from laurels.domain.errors import Invalid, ScoreOutOfRange
 from laurels.wire.base import Number, Score
 from laurels.wire.boards import Column
 
-Values = tuple[int, ...]
+type Values = tuple[int, ...]
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 EXACT = Context(prec=40, Emax=40, traps=[Inexact, InvalidOperation, Overflow])

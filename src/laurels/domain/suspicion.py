@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from laurels.domain.keys import PLAYER_BYTES, TAIL_BYTES, TIME_OFFSET_MS
 
-Numbers = NDArray[np.int64]
-Points = NDArray[np.float64]
+type Numbers = NDArray[np.int64]
+type Points = NDArray[np.float64]
 
 MIN_PLAYERS = 20
 DEVIATIONS = 3

@@ -24,7 +24,7 @@ LIMITS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"
 def problems(kind: type[Problem] = Problem) -> list[type[Problem]]:
     """An adapter's own kinds are left out: callers see them under their parent's code."""
     children = [child for child in kind.__subclasses__() if child.__module__ == kind.__module__]
-    found = [kind, *(each for child in children for each in problems(child))]
+    found = [kind] + [*problems(child) for child in children]
     return sorted(found, key=lambda problem: problem.status)
 
 

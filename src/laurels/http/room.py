@@ -12,7 +12,7 @@ from laurels.domain.errors import Overloaded, RateLimited
 ROOM_BYTES = 256 * 2**20
 ROOM_PER_PLAYER_BYTES = 8 * 2**20
 
-Holder = tuple[str | None, str | bool | None]
+type Holder = tuple[str | None, str | bool | None]
 
 
 class Room:

@@ -126,7 +126,7 @@ class MemoryIndex(KeyedRanks):
 
     async def keys_at(self, ranking: Ranking, places: Sequence[int]) -> Sequence[bytes]:
         keys = (await self.order(ranking)).keys
-        return [key for place in places for key in keys.between(place, place + 1)]
+        return [*keys.between(place, place + 1) for place in places]
 
     async def wait(self, ranking: Ranking, seconds: float) -> None:
         if loading := self._loading.get(ranking.id):

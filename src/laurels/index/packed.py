@@ -187,5 +187,5 @@ class PackedKeys:
             for node in level:
                 parts = (node, node.children, node.counts, node.bounds, *node.counts, *node.bounds)
                 size += sum(map(sys.getsizeof, parts))
-            level = [child for node in level for child in node.children]
+            level = [*node.children for node in level]
         return size + sum(map(sys.getsizeof, level))

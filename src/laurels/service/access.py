@@ -38,7 +38,7 @@ TOKEN_CHECKS: Any = {
 }
 
 # Game, player, the secret that signed it, and when it is valid.
-Claims = tuple[str, str, str, int, int]
+type Claims = tuple[str, str, str, int, int]
 
 
 def key_digest(key: str) -> bytes:

@@ -143,7 +143,7 @@ class Backlog:
                 queue.advance(change.tx, topic, shard, fresh[-1].offset + 1)
 
     async def _results(self, change: Change, deliveries: Sequence[Delivery]) -> list[Receipt | Problem]:
-        numbers = {number for each in deliveries if each.queued for number in each.queued.segments_by_board}
+        numbers = {*each.queued.segments_by_board for each in deliveries if each.queued}
         current = await boards.numbered(change.tx, numbers)
         checked: list[Submission | Problem] = []
         for delivery in deliveries:

@@ -7,6 +7,7 @@ only the newest message of a kind, so a slow reader misses steps and costs no me
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import batched
 from time import monotonic
 
 from msgspec import Struct, structs
@@ -135,14 +136,14 @@ class Channel:
 
     async def _push_top(self, present: list[Subscriber]) -> None:
         top = await self._top()
-        for some in _steps([each for each in present if top.outdates(each.top)]):
+        for some in batched([each for each in present if top.outdates(each.top)], SUBSCRIBERS_PER_STEP):
             await self._means.pushes.spend(self._game_id, len(some))
             for subscriber in some:
                 subscriber.top = top
                 subscriber.offer("top", top.message)
 
     async def _push_ranks(self, present: list[Subscriber]) -> None:
-        for some in _steps([each for each in present if each.player_id]):
+        for some in batched([each for each in present if each.player_id], SUBSCRIBERS_PER_STEP):
             await self._means.lookups.spend(self._game_id, len(some))
             await self._offer_ranks(some)
 
@@ -165,11 +166,6 @@ class Channel:
                 message.percentile = 100 * (total - message.rank + 1) / total
                 message.approximate = part.snapshot_ms is not None
             subscriber.offer("rank", frame("rank", message))
-
-
-def _steps(subscribers: list[Subscriber]) -> list[list[Subscriber]]:
-    starts = range(0, len(subscribers), SUBSCRIBERS_PER_STEP)
-    return [subscribers[start : start + SUBSCRIBERS_PER_STEP] for start in starts]
 
 
 async def _places(

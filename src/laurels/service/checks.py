@@ -27,7 +27,7 @@ from laurels.wire.base import encode
 from laurels.wire.maintenance import Mismatch, Part
 
 # Where, which player (0 for none), and what is wrong.
-Fault = tuple[Ranking, int, str]
+type Fault = tuple[Ranking, int, str]
 
 
 async def rankings_by_id(db: Reader, ids: Collection[int]) -> dict[int, Ranking]:
@@ -144,7 +144,7 @@ class Checks:
         return await self._mismatches("index", faults)
 
     async def _in_order(self, ranking: Ranking, keys: Collection[bytes]) -> set[bytes]:
-        bounds = [bound for key in keys for bound in (key, key + b"\0")]
+        bounds = [*(key, key + b"\0") for key in keys]
         counts = await self._index.count_before(ranking, bounds) if bounds else []
         return {key for key, ahead, to in zip(keys, counts[::2], counts[1::2], strict=True) if to > ahead}
 

@@ -49,7 +49,7 @@ class Demo:
     async def play(self) -> None:
         names = random.sample(NAMES, MATCHES_PER_ROUND) if self._caller else NAMES
         self._caller = self._caller or await self._set_up()
-        await self._submitting.submit_all(self._caller, [offer for name in names for offer in _match(name)])
+        await self._submitting.submit_all(self._caller, [*_match(name) for name in names])
 
     async def _set_up(self) -> Caller:
         with suppress(AlreadyExists):

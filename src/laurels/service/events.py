@@ -18,7 +18,7 @@ from laurels.wire.events import Event
 
 async def rendered(db: Reader, game_id: str, happenings: Sequence[Happening]) -> list[Event]:
     """Leaves out scores that are no longer stored."""
-    row_ids = [row_id for each in happenings if each.type == SCORE_EVENT for row_id in each.item]
+    row_ids = [*each.item for each in happenings if each.type == SCORE_EVENT]
     rows = {row.id: row for row in await submissions.by_id(db, row_ids) if not row.marks & CARRIED}
     rules = await boards.numbered(db, {row.board for row in rows.values()})
     named = {each.item.get("player") for each in happenings if each.type != SCORE_EVENT} - {None}

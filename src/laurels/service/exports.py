@@ -10,7 +10,7 @@ import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain
 from operator import itemgetter
 from tempfile import TemporaryFile
 from typing import IO
@@ -33,7 +33,7 @@ MAX_EXPORTS = 4
 ROWS_PER_STEP = 1000
 ROWS_PER_BLOCK = 100
 
-Ranked = tuple[Sequence[int], Sequence[Row]]
+type Ranked = tuple[Sequence[int], Sequence[Row]]
 
 decode_block = msgpack.Decoder(list[Row]).decode
 
@@ -82,7 +82,7 @@ class Exports:
             file.flush()
             merged = heapq.merge(*map(chain.from_iterable, runs), key=itemgetter(0))
             start, last, last_rank = 0, b"", 0
-            while rows := list(islice(merged, ROWS_PER_STEP)):
+            for rows in map(list, batched(merged, ROWS_PER_STEP)):
                 keys = [row[0] for row in rows]
                 better = last_rank - 1 if keys[0][:tie_bytes] == last else start
                 ranks = ranks_of(Slice(0, 0, start, better, keys, rows), ranking.board)
@@ -93,10 +93,7 @@ class Exports:
 def _spilled(file: IO[bytes], rows: list[Row]) -> Iterator[list[Row]]:
     """Writes the rows in order, and gives them back a block at a time."""
     rows.sort(key=itemgetter(0))
-    blocks = [
-        (file.tell(), file.write(msgpack.encode(rows[at : at + ROWS_PER_BLOCK])))
-        for at in range(0, len(rows), ROWS_PER_BLOCK)
-    ]
+    blocks = [(file.tell(), file.write(msgpack.encode(block))) for block in batched(rows, ROWS_PER_BLOCK)]
     return (decode_block(os.pread(file.fileno(), size, offset)) for offset, size in blocks)
 
 

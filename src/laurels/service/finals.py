@@ -21,7 +21,7 @@ MAX_CACHED_GAMES = 100_000
 TRUST_FINAL_SECONDS = 60
 
 # Ranking id, when it was frozen, chunk number.
-Chunks = Fresh[tuple[int, int, int], bytes]
+type Chunks = Fresh[tuple[int, int, int], bytes]
 
 
 class Final:

@@ -22,7 +22,7 @@ from laurels.store.queue import Outcome, Promise
 from laurels.store.submissions import Stored
 from laurels.wire.scores import History, SubmissionInfo
 
-Found = tuple[Player, list[Stored], dict[int, Rules]]
+type Found = tuple[Player, list[Stored], dict[int, Rules]]
 
 
 class Histories:

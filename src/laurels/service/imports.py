@@ -7,6 +7,7 @@ becomes final with no event, so an import neither hands out rewards nor changes 
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import batched
 
 import msgspec
 
@@ -35,7 +36,7 @@ PERIODS_PER_STEP = 100
 MAX_WEIGHT_PER_TRANSACTION = 5000
 
 # Submissions by their row's place in the call.
-Part = dict[int, Submission]
+type Part = dict[int, Submission]
 
 
 class Imports:
@@ -97,8 +98,7 @@ class Imports:
 
     async def _past(self, board: Rules, plan: ImportPlan) -> AsyncIterator[list[Period]]:
         now_ms = self._clock()
-        for start in range(0, len(plan.periods), PERIODS_PER_STEP):
-            named = plan.periods[start : start + PERIODS_PER_STEP]
+        for named in batched(plan.periods, PERIODS_PER_STEP):
             periods = [find_into(board, text, now_ms)[0] for text in named]
             if past := [period for period in periods if period.closes_ms <= now_ms]:
                 yield past
@@ -146,7 +146,7 @@ class Imports:
 
 async def _open_periods(change: Change, board: Rules, submissions: Sequence[Submission]) -> set[Period]:
     """Returns the periods that must be left alone."""
-    periods = {period for submission in submissions for period in submission.targets[0].periods}
+    periods = {*submission.targets[0].periods for submission in submissions}
     past = {period for period in periods if period.closes_ms <= change.now_ms}
     closed = await imports.hold(change.tx, board.number, past, change.now_ms + HOLD_UNFINISHED_MS)
     if any(submission.targets[0].segments[0] for submission in submissions):

@@ -26,7 +26,7 @@ MAX_WEIGHT_PER_TRANSACTION = 500
 MAX_WAITING_WEIGHT_PER_GAME = 20_000
 MAX_WAITING_WEIGHT = 100_000
 
-Outcomes = list[Receipt | Problem]
+type Outcomes = list[Receipt | Problem]
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class GroupCommit:
         return True
 
     async def close(self) -> None:
-        while writers := [writer for lane in self._lanes for writer in lane.writers]:
+        while writers := [*lane.writers for lane in self._lanes]:
             await asyncio.wait(writers)
 
     def _enqueue(self, game_id: str, submissions: Sequence[Submission]) -> list[Job]:
@@ -154,7 +154,7 @@ class GroupCommit:
                     await self._ledger.settled(shard)
                 if not (jobs := self._next_jobs(lane)):
                     break
-                outcomes = await self.commit(shard, [each for job in jobs for each in job.submissions])
+                outcomes = await self.commit(shard, [*job.submissions for job in jobs])
                 taken = 0
                 for job in jobs:
                     if not job.done.cancelled():

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from laurels.domain.errors import TryLater
 from laurels.store.database import Database
 
-Work = Callable[[], Awaitable[None]]
+type Work = Callable[[], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 

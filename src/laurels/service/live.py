@@ -81,7 +81,7 @@ class Live:
             del self._held[game_id]
 
     def _everyone(self) -> list[Subscriber]:
-        return [subscriber for channel in self._channels.values() for subscriber in channel.subscribers]
+        return [*channel.subscribers for channel in self._channels.values()]
 
     async def _watch(self) -> None:
         while True:

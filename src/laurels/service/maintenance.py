@@ -66,7 +66,7 @@ class Place(Struct, array_like=True):
 decode_place = msgpack.Decoder(Place).decode
 
 # Does a few milliseconds' work. False once nothing is left.
-Advance = Callable[[Place, Step], Awaitable[bool]]
+type Advance = Callable[[Place, Step], Awaitable[bool]]
 
 
 class Maintenance:

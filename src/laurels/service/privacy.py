@@ -7,7 +7,7 @@ if they play again. Their submissions, by then nobody's, are deleted in short st
 
 import asyncio
 import secrets
-from itertools import groupby
+from itertools import batched, groupby
 
 from msgspec import Raw, structs
 
@@ -116,10 +116,10 @@ class Privacy:
 
     async def _entries(self, player: Player) -> list[HeldEntry]:
         lists = await erasures.ranking_lists(self._db, player.number)
-        rankings = sorted({ranking for each in lists for ranking in ranking_ids(each)})
+        rankings = sorted({*ranking_ids(each) for each in lists})
         found = []
-        for start in range(0, len(rankings), ROWS_PER_STEP):
-            rows = await erasures.entries_in(self._db, player.number, rankings[start : start + ROWS_PER_STEP])
+        for some in batched(rankings, ROWS_PER_STEP):
+            rows = await erasures.entries_in(self._db, player.number, some)
             rules = await boards.numbered(self._db, {row[0] for row in rows})
             found += [
                 HeldEntry(

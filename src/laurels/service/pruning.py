@@ -8,6 +8,7 @@ queue can still hold a score that was let in under an earlier one. So a late ret
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 
 from msgspec import msgpack, structs
 
@@ -76,8 +77,8 @@ class Pruner:
             for row in sorted(found, key=lambda row: (row.player, row.achieved_ms)):
                 by_shard[shard_of_number(row.player, shards)].append(row.id)
             for shard, ids in by_shard.items():
-                for start in range(0, len(ids), ROWS_PER_STEP):
-                    if not await self._carry(shard, board, ids[start : start + ROWS_PER_STEP]):
+                for some in batched(ids, ROWS_PER_STEP):
+                    if not await self._carry(shard, board, some):
                         return
             after = max((row.achieved_ms, row.id) for row in found if not row.carried)
         async with self._db.transaction() as tx:
@@ -91,7 +92,7 @@ class Pruner:
             if board is None or await voids.any_running(tx, number):
                 return False
             rows = await submissions.by_id(tx, ids)
-            stages = await refolds.stages(tx, {each for row in rows for each in ranking_ids(row.rankings)})
+            stages = await refolds.stages(tx, {*ranking_ids(row.rankings) for row in rows})
             kept = {ranking for ranking, stage in stages.items() if stage < Stage.PRUNED}
             await pruning.replace(tx, rows, _carried(board, rows, kept))
             refolds.spoil_claims(tx, {row.player for row in rows})

@@ -16,7 +16,7 @@ from laurels.store.database import Database, Transaction
 LOOKS_FOR_SERVERS = 10
 
 # Given the installation's id and its old number of shards, raises unless its queue is empty.
-QueueCheck = Callable[[str, int], Awaitable[None]]
+type QueueCheck = Callable[[str, int], Awaitable[None]]
 
 
 async def reshard(db: Database, shards: int, check_queue: QueueCheck) -> int:

@@ -4,7 +4,9 @@ The log says which rankings have changed, so an idle one is neither looked at no
 """
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import batched
 
 from laurels.domain.errors import IndexBehind, UnknownPeriod
 from laurels.domain.frozen import Frozen
@@ -30,9 +32,7 @@ class Snapshotting:
     async def refresh(self) -> None:
         for head in await log.heads(self._db):
             await self._note_changes(head)
-        changed = sorted(self._changed)
-        for start in range(0, len(changed), RANKINGS_PER_STEP):
-            ids = changed[start : start + RANKINGS_PER_STEP]
+        for ids in batched(sorted(self._changed), RANKINGS_PER_STEP):
             self._changed -= set(ids) - await self._refresh(ids)
             await asyncio.sleep(0)
 
@@ -47,7 +47,7 @@ class Snapshotting:
             await asyncio.sleep(0)
         self._positions[head.shard] = head.seq
 
-    async def _refresh(self, ids: list[int]) -> set[int]:
+    async def _refresh(self, ids: Sequence[int]) -> set[int]:
         """Returns those that the index could not answer for."""
         behind = set()
         for id_, number, window, period, segment in await frozen.larger_than(

@@ -12,7 +12,7 @@ from laurels.service.ranks import Index, Ranks
 from laurels.service.snapshots import Snapshots
 from laurels.store.database import Database
 
-Question = Callable[[Ranks], Awaitable[Slice]]
+type Question = Callable[[Ranks], Awaitable[Slice]]
 
 # Most loads are over this soon, and an exact answer is worth the wait.
 WAIT_BEFORE_SNAPSHOT_SECONDS = 0.5

@@ -14,7 +14,7 @@ from laurels.service.turns import Turn
 from laurels.wire.scores import NewScore, Result
 
 # A score, and the match that it counts under.
-Offer = tuple[NewScore, str]
+type Offer = tuple[NewScore, str]
 
 
 class Submitting:
@@ -55,7 +55,7 @@ class Submitting:
         outcomes = [next(accepted) if isinstance(each, Submission) else each for each in checked]
 
         if retries and (stale := [n for n, outcome in enumerate(outcomes) if type(outcome) is BoardChanged]):
-            for board_id in {board_id for ids in known for board_id in ids}:
+            for board_id in {*ids for ids in known}:
                 self._catalog.boards.forget((game_id, board_id))
             again = await self.submit_all(caller, [offers[n] for n in stale], retries - 1)
             for n, outcome in zip(stale, again, strict=True):

@@ -42,7 +42,7 @@ MAX_OPEN_PER_BOARD = 50
 MAX_SUSPECTS = 1000
 
 # Player number, kind, reason, evidence.
-Suspect = tuple[int, FlagKind, str, dict[str, Any]]
+type Suspect = tuple[int, FlagKind, str, dict[str, Any]]
 
 
 class Watch:
@@ -104,7 +104,7 @@ class Watch:
         if total < MIN_PLAYERS:
             return []
         top = await self._index.keys_at(ranking, range(TOP))
-        marks = [key for place in landmarks(total) for key in await self._index.keys_at(ranking, [place])]
+        marks = [*await self._index.keys_at(ranking, [place]) for place in landmarks(total)]
         if len(marks) < len(landmarks(total)):
             return []
         pasts = [await self._before(ranking, key, since_ms) for key in top]

@@ -6,7 +6,7 @@ from itertools import filterfalse
 from operator import itemgetter
 from typing import Any, Protocol
 
-Row = tuple[Any, ...]
+type Row = tuple[Any, ...]
 
 
 class Bulk:

@@ -11,7 +11,7 @@ from laurels.store.database import Bulk, Database, Reader, Table, Transaction
 KEYS_PER_SCAN = 500_000
 
 # Ranking id and player number.
-Place = tuple[int, int]
+type Place = tuple[int, int]
 
 ENTRIES = Table(
     "entries",

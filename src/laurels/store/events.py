@@ -15,7 +15,7 @@ POSITION = f"(shard << {SEQ_BITS} | seq)"
 BYTES_PER_READ = 16_384
 
 # An event type and a shard. Within a game, its rows are in order of seq.
-Lane = tuple[EventType, int]
+type Lane = tuple[EventType, int]
 
 LAST_SEQS = Bulk(
     "type TEXT, shard BIGINT",

@@ -1,6 +1,7 @@
 """Finals and snapshots."""
 
 from collections.abc import Sequence
+from itertools import batched
 
 from msgspec import structs
 
@@ -52,7 +53,7 @@ async def save(
     tx: Transaction, ranking: int, first: int, keys: Sequence[bytes], whole: Frozen | None, *, final: bool
 ) -> None:
     """Stores sorted keys as the chunks from number `first` on. `whole` comes with the last of them."""
-    chunks = [b"".join(keys[at : at + CHUNK_KEYS]) for at in range(0, len(keys), CHUNK_KEYS)]
+    chunks = [b"".join(chunk) for chunk in batched(keys, CHUNK_KEYS)]
     tx.write(ADD_CHUNKS, [(ranking, final, number, chunk) for number, chunk in enumerate(chunks, first)])
     if whole:
         sql = "INSERT INTO frozen VALUES ($1, $2, $3, $4, $5, $6, $7)"

@@ -56,7 +56,7 @@ def record_of(table: Table, expected: Row, writes: Rows) -> bytes:
 def replay(records: Iterable[Row], database: apsw.Connection) -> None:
     def run(step: Step) -> list[Row]:
         parts = statements(_bulk(step.columns, step.sql), step.rows, ())
-        return [row for part in parts for row in database.execute(*part)]
+        return [*database.execute(*part) for part in parts]
 
     with database:
         for (encoded,) in records:

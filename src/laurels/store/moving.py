@@ -25,7 +25,7 @@ COLUMNS = """SELECT CAST(attname AS TEXT), CAST(typname AS TEXT), attidentity <>
              WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
 # Hears how many more rows have been copied or checked.
-Progress = Callable[[int], None]
+type Progress = Callable[[int], None]
 
 
 async def move(path: Path, target: Database, progress: Progress) -> dict[str, int]:

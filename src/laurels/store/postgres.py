@@ -218,7 +218,7 @@ class Postgres(_Reads, Database):
 
     async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
         sql = _one_statement(tuple((each, 0) for each in writes.tables), table)
-        columns = [column for rows in writes.tables.values() for column in zip(*rows, strict=True)]
+        columns = [*zip(*rows, strict=True) for rows in writes.tables.values()]
         async with self._writer() as connection:
             return bool(await connection.fetch(sql, *expected, *columns))
 

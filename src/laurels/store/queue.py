@@ -8,7 +8,7 @@ from laurels.store.database import Bulk, Reader, Transaction
 from laurels.wire.base import ProblemDetails, decoder, encode
 
 # A submission id taken apart: player digest, match digest, board number.
-Promise = tuple[bytes, bytes, int]
+type Promise = tuple[bytes, bytes, int]
 
 ADVANCE = Bulk(
     "topic TEXT, shard BIGINT, next_offset BIGINT",

@@ -16,7 +16,7 @@ import apsw
 from laurels.domain.errors import CannotStart, DatabaseDown
 from laurels.store.database import Bulk, Row, Table
 
-Statement = tuple[str, Sequence[Any]]
+type Statement = tuple[str, Sequence[Any]]
 
 # apsw caches no statement over 16 KiB, and compiling one takes several times as long as running it.
 BULK_SIZES = (1, 2, 3, 4, 6, 8, 11, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)

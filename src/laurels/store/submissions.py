@@ -27,7 +27,7 @@ class Stored(Struct, gc=False):
 
 
 # Player number, match digest, board number.
-Match = tuple[int, bytes, int]
+type Match = tuple[int, bytes, int]
 
 SUBMISSIONS = Table(
     "submissions",

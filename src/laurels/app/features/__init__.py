@@ -7,4 +7,4 @@ FEATURES = (seasons, moderation, events, guests, files, maintenance, console)
 
 
 def wire(core: Core) -> list[object]:
-    return [group for feature in FEATURES for group in feature.wire(core)]
+    return [*feature.wire(core) for feature in FEATURES]

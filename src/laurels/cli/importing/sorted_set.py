@@ -4,12 +4,13 @@ A scan, unlike paging by rank, misses no member that moves meanwhile. Ties keep 
 """
 
 from decimal import Decimal
-from itertools import count, islice
+from itertools import batched, count
 
 from laurels.cli.importing.options import Reading
 from laurels.cli.importing.tables import Rows, Table
 from laurels.cli.output import Failure
 from laurels.store.scratch import Scratch
+lazy from laurels.app.adapters import needs_extra
 
 SCHEMES = ("redis://", "rediss://", "valkey://", "valkeys://")
 MEMBERS_PER_STEP = 5000
@@ -17,9 +18,6 @@ WAIT_SECONDS = 30
 
 
 def sorted_set(url: str, reading: Reading, descending: bool, scratch: Scratch) -> Table:
-    # It loads the server, which a file's import does without.
-    from laurels.app.adapters import needs_extra
-
     with needs_extra("cluster", "Reading a sorted set"):
         import redis
     key = reading.zset
@@ -31,7 +29,7 @@ def sorted_set(url: str, reading: Reading, descending: bool, scratch: Scratch) -
             if server.type(key) != b"zset":
                 raise Failure(f"That database has no sorted set `{key}`. Check --zset and the URL's number.")
             members = zip(server.zscan_iter(key, count=MEMBERS_PER_STEP), count())
-            while step := list(islice(members, MEMBERS_PER_STEP)):
+            for step in batched(members, MEMBERS_PER_STEP):
                 scratch.add([(member, score, n) for (member, score), n in step])
     except ValueError:
         # Its text may quote the password.

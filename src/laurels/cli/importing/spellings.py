@@ -19,7 +19,7 @@ from laurels.domain.moments import EPOCH
 from laurels.wire.base import Number
 
 # Streams a column's text again from the top.
-Column = Callable[[], Iterator[str]]
+type Column = Callable[[], Iterator[str]]
 
 MAX_SPELLING_CHARS = 100
 SPACES = " \u00a0\u202f\u2009'\u2019"

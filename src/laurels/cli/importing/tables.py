@@ -28,7 +28,7 @@ AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
 
 # Each with the number of its line or record.
-Rows = Iterator[tuple[int, list[Any]]]
+type Rows = Iterator[tuple[int, list[Any]]]
 
 
 @dataclass
@@ -125,7 +125,7 @@ def _csv(records: Callable[..., Rows], is_header: Callable[[Sequence[str]], bool
     return Table(named, partial(records, delimiter), "line", delimiter)
 
 
-Objects = Iterator[tuple[int, Any]]
+type Objects = Iterator[tuple[int, Any]]
 
 
 class _Utf8:

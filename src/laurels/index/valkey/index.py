@@ -6,6 +6,7 @@ An answer reflects every record that this process has committed or seen committe
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from itertools import batched
 from typing import Any
 
 from laurels.domain.changes import Record
@@ -146,14 +147,14 @@ class ValkeyIndex:
         questions = [
             ask(shard, some)
             for shard, own in zip(self._shards, by_shard, strict=True)
-            for some in _parts(own, PLAYERS_PER_QUESTION)
+            for some in batched(own, PLAYERS_PER_QUESTION)
         ]
-        return sorted([entry for answer in await each(questions) for entry in held(*answer)])
+        return sorted([*held(*answer) for answer in await each(questions)])
 
     async def count_before(self, ranking: Ranking, keys: Sequence[bytes]) -> Sequence[int]:
         order = Order(self._shards, ranking)
         counts: list[int] = []
-        for some in _parts(keys, ENTRIES_PER_CALL):
+        for some in batched(keys, ENTRIES_PER_CALL):
             counts += map(sum, zip(*await self._loaded(ranking, order.counts, some), strict=True))
         return counts
 
@@ -174,7 +175,7 @@ class ValkeyIndex:
             return (await self._loaded(ranking, order.between, place, place + 1)).keys(place, place + 1)
 
         keys = []
-        for some in _parts(places, PLACES_AT_A_TIME):
+        for some in batched(places, PLACES_AT_A_TIME):
             keys += [key for found in await each([at(place) for place in some]) for key in found]
         # Each is from an instant of its own, and entries move between those.
         return sorted(keys)
@@ -197,7 +198,7 @@ class ValkeyIndex:
     async def upkeep(self) -> None:
         used, self._used, now_ms = list(self._used), set(), self._clock()
         for shard in self._shards:
-            for some in _parts(used, ENTRIES_PER_CALL):
+            for some in batched(used, ENTRIES_PER_CALL):
                 await shard.tidy("mark_used", now_ms, *some)
             await shard.sweep(now_ms - UNLOAD_AFTER_IDLE_MS)
 
@@ -247,7 +248,3 @@ class ValkeyIndex:
         return Slice(
             merged.total, merged.version, start, better, keys, rows, self._follower.unconfirmed_since_ms
         )
-
-
-def _parts[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -160,7 +160,7 @@ class _Load:
             async for rows in scans.metadata(self._db, self._id, ENTRIES_PER_CALL):
                 for shard in self._chunks:
                     own = [row for row in rows if shard_of_number(row[0], len(self._shards)) == shard.number]
-                    pairs = [part for player, data in own for part in (player.to_bytes(PLAYER_BYTES), data)]
+                    pairs = [*(player.to_bytes(PLAYER_BYTES), data) for player, data in own]
                     await self._fill(shard, "meta", len(pairs), *pairs)
         return count
 

@@ -7,7 +7,7 @@ window of each shard agrees with itself: no player is missing or doubled, and pl
 import asyncio
 from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Iterable, Sequence
-from itertools import chain, count, repeat
+from itertools import count, repeat
 from typing import Any
 
 from msgspec import Struct
@@ -68,7 +68,7 @@ class Merged:
                 low = max(low, window.keys[0])
             if window.start + len(window.keys) < window.total:
                 high = min(high, window.keys[-1])
-        self._keys = sorted(chain.from_iterable(window.keys for window in windows))
+        self._keys = sorted([*window.keys for window in windows])
         self.start = self._base + bisect_left(self._keys, low)
         self.stop = self._base + bisect_right(self._keys, high)
 
@@ -79,7 +79,7 @@ class Merged:
         return self._keys[start - self._base : stop - self._base]
 
     def held(self, start: int, stop: int) -> list[Held]:
-        merged = sorted(chain.from_iterable(held(w.keys, w.profiles, w.metadata) for w in self._windows))
+        merged = sorted([*held(w.keys, w.profiles, w.metadata) for w in self._windows])
         return merged[start - self._base : stop - self._base]
 
     def outranking(self, tie: bytes) -> int:

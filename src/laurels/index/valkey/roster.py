@@ -19,7 +19,7 @@ from laurels.store import players, scans
 from laurels.store.database import Database
 
 # A sort key, the player's encoded profile if the shard has it, and the entry's metadata.
-Held = tuple[bytes, bytes | None, bytes | None]
+type Held = tuple[bytes, bytes | None, bytes | None]
 
 log = logging.getLogger(__name__)
 

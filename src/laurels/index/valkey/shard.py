@@ -160,7 +160,7 @@ def _move_arguments(record: Record) -> list[Any]:
     for ranking, (gone, ends) in rankings.items():
         come = [key for key, _ in ends.values() if key]
         left = [player for player, (key, _) in ends.items() if not key]
-        meta = [part for player, (key, data) in ends.items() if key and data for part in (player, data)]
+        meta = [*(player, data) for player, (key, data) in ends.items() if key and data]
         best = min(gone + come)
         args += ranking, best, len(best), b"".join(gone), b"".join(come), len(left), *left, len(meta), *meta
     return args

@@ -122,7 +122,7 @@ class Nakama:
             "iat": now,
             "exp": now + SESSION_SECONDS,
         }
-        return jwt.encode(claims, self._settings.session_key, "HS256")
+        return jwt.encode(claims, jwt.Key.from_secret(self._settings.session_key))
 
     async def _load(self, board: Board) -> None:
         """Stores the board, or if an earlier run did, takes the scores as that run left them."""

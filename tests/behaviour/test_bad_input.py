@@ -122,3 +122,18 @@ async def test_a_full_queue_turns_one_game_away_and_not_another(embedded, monkey
     assert (await other).status_code == 202
     taken = [response.status_code for response in await asyncio.gather(*sending)].count(202)
     assert (await launch.page())["total"] == taken >= 3
+
+
+async def test_metadata_nests_up_to_32_levels(game):
+    await game.board()
+
+    async def statuses(levels):
+        metadata = b'"metadata":{"a":' + b"[" * (levels - 1) + b"]" * (levels - 1) + b"}}"
+        score = b'{"match_id":"m","player_id":"p","board_ids":["b"],"score":1,' + metadata
+        scored = await game.call("POST", "/v1/scores", score)
+        changed = await game.call("PATCH", f"/v1/games/{game.id}", b"{" + metadata)
+        return scored.status_code, changed.status_code
+
+    for levels in (33, 1000, 5000, 15_000, 30_000, 60_000, 120_000):
+        assert await statuses(levels) == (422, 422)
+    assert await statuses(32) == (202, 200)

@@ -38,13 +38,13 @@ async def test_a_studio_signs_its_own_tokens_and_nothing_else_passes(game, servi
     other = await service.game()
     secret = (await game.ok("GET", f"/v1/games/{game.id}/secret"))["secret"]
     claims = {"sub": "ada", "aud": game.id, "exp": clock() // 1000 + 60}
-    good = jwt.encode(claims, secret, "HS256")
+    good = jwt.encode(claims, jwt.Key.from_secret(secret))
     assert await who(service, good) == "player"
     bad = [
         jwt.encode(claims, None, "none"),
-        jwt.encode(claims, secret, "HS512"),
-        jwt.encode(claims, secret[::-1], "HS256"),
-        *(jwt.encode(claims | change, secret, "HS256") for change in (
+        jwt.encode(claims, jwt.Key.from_secret(secret, "HS512")),
+        jwt.encode(claims, jwt.Key.from_secret(secret[::-1])),
+        *(jwt.encode(claims | change, jwt.Key.from_secret(secret)) for change in (
             {"aud": other.id}, {"aud": None}, {"sub": "a/b"}, {"sub": 7},
             {"exp": None}, {"exp": "soon"}, {"nbf": 2**40},
         )),

@@ -30,6 +30,9 @@ def certificate(folder, name, issuer=None):
         .add_extension(
             x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
         )
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer_key.public_key()), False)
+        .add_extension(x509.KeyUsage(True, False, False, False, False, not issuer, False, False, False), True)
         .sign(issuer_key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

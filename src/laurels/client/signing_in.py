@@ -22,7 +22,7 @@ def holder_of(key: str) -> tuple[str, str]:
     if public := re.fullmatch(r"laurels_public_(.+)_\w+", key):
         return public[1], ""
     try:
-        claims = json.decode(urlsafe_b64decode(key.split(".")[1] + "=="))
+        claims = json.decode(urlsafe_b64decode(key.split(".")[1]))
         return "".join(claims["aud"]), claims["sub"]
     except LookupError, ValueError, TypeError:
         raise ValueError(

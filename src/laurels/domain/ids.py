@@ -4,7 +4,6 @@ A player's digest follows from the game and the id alone, so any process finds t
 without a lookup, and an erased player's tombstone needs no id.
 """
 
-import binascii
 from base64 import b64decode, urlsafe_b64encode
 from hashlib import blake2b
 
@@ -59,14 +58,14 @@ def shown_match(match: str) -> str:
 
 
 def to_text(raw: bytes) -> str:
-    return urlsafe_b64encode(raw).rstrip(b"=").decode()
+    return urlsafe_b64encode(raw, padded=False).decode()
 
 
 def from_text(text: str) -> bytes:
     """Empty if `text` did not come from `to_text`."""
     try:
-        return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
-    except binascii.Error, ValueError:
+        return b64decode(text, b"-_", padded=False, ignorechars=b"", canonical=True)
+    except ValueError:
         return b""
 
 

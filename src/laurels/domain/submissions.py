@@ -23,6 +23,8 @@ from laurels.wire.games import Game
 from laurels.wire.scores import NewScore, Outcome, Reason, Status
 
 MAX_METADATA_BYTES = 2048
+# One player's metadata is in every player's page, and common JSON parsers stop at 64 levels.
+MAX_METADATA_LEVELS = 32
 MAX_FUTURE_MS = 5 * MINUTE_MS
 OVERALL = ("",)
 REASONS: tuple[Reason, ...] = ("none", "personal_best", "leaderboard", "both")
@@ -90,10 +92,19 @@ def reason_for(marks: int) -> Reason:
 
 
 def checked_metadata(metadata: dict[str, Any]) -> bytes:
+    if _nests_deeper(metadata, MAX_METADATA_LEVELS):
+        raise Invalid(f"`metadata` nests too deeply. Keep it to {MAX_METADATA_LEVELS} levels.")
     encoded = encode(metadata)
     if len(encoded) > MAX_METADATA_BYTES:
         raise Invalid(f"`metadata` is {len(encoded)} bytes of JSON. Keep it to {MAX_METADATA_BYTES}.")
     return encoded
+
+
+def _nests_deeper(outer: dict[str, Any] | list[Any], levels: int) -> bool:
+    for value in outer.values() if isinstance(outer, dict) else outer:
+        if isinstance(value, (dict, list)) and (levels == 1 or _nests_deeper(value, levels - 1)):
+            return True
+    return False
 
 
 def check_writable(game: Game) -> None:

@@ -102,7 +102,7 @@ class Cron:
         return to_ms(local)
 
     def start_of(self, name: str) -> int:
-        return to_ms(datetime.strptime(name, "%Y-%m-%dT%H:%M:%S%z"))
+        return to_ms(datetime.strptime(name, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=UTC))
 
 
 def name_of(window: Window) -> str:

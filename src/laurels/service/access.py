@@ -107,7 +107,7 @@ class Access:
     async def issue_token(self, game_id: str, player_id: str, ttl_seconds: int) -> Token:
         expires = self._clock() // SECOND_MS + ttl_seconds
         claims = {"sub": checked_player(player_id), "aud": game_id, "exp": expires}
-        token = jwt.encode(claims, (await self.secret(game_id)).secret, ALGORITHM)
+        token = jwt.encode(claims, _signing_key((await self.secret(game_id)).secret))
         return Token(token, from_ms(expires * SECOND_MS))
 
     async def _key_holder(self, key: str, digest: bytes) -> Caller | None:
@@ -163,12 +163,16 @@ class Access:
         ) == 1 else None
 
 
+def _signing_key(secret: str) -> jwt.Key:
+    return jwt.Key.from_secret(secret, ALGORITHM)
+
+
 def _verified(token: str, tenant: Tenant | None) -> Claims | None:
     if tenant is None:
         return None
     for secret in tenant.secrets:
         try:
-            claims = jwt.decode(token, secret, [ALGORITHM], TOKEN_CHECKS, audience=tenant.game.id)
+            claims = jwt.decode(token, _signing_key(secret), options=TOKEN_CHECKS, audience=tenant.game.id)
             valid = int(float(claims.get("nbf", 0)) * SECOND_MS), int(float(claims["exp"]) * SECOND_MS)
             return tenant.game.id, checked_player(claims["sub"]), secret, *valid
         except jwt.InvalidSignatureError:

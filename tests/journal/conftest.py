@@ -1,4 +1,5 @@
 import shutil
+from contextlib import asynccontextmanager
 from itertools import count
 
 import pytest
@@ -39,13 +40,23 @@ def crashed(embedded, tmp_path):
 
 
 @pytest.fixture
-def top_in(game, clock):
-    """The game's top, as a server on another folder shows it."""
+def game_in(game, clock):
+    """The game, as a server on another folder has it."""
 
-    async def top(folder):
+    @asynccontextmanager
+    async def serving(folder):
         async with InProcess(clock, data=folder) as service:
             same = Game(service, game.id)
             same.keys = game.keys
+            yield same
+
+    return serving
+
+
+@pytest.fixture
+def top_in(game_in):
+    async def top(folder):
+        async with game_in(folder) as same:
             return await same.top()
 
     return top

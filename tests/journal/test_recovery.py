@@ -21,6 +21,16 @@ async def test_a_crash_loses_none(game, crashed, top_in):
         assert await top_in(folder) == [("ada", 11), ("first", 1)]
 
 
+@pytest.mark.parametrize("names", [("Ada", None, "Lovelace"), (None, "Lovelace", None)])
+async def test_a_crash_keeps_a_players_name_and_their_count(game, crashed, game_in, names):
+    await game.ok("PATCH", "/v1/boards/b", {"max_per_hour": 3})
+    for name in names:
+        await game.submit("ada", 1, name=name)
+    async with game_in(crashed()) as same:
+        assert (await same.entry("ada"))["name"] == "Lovelace"
+        assert refusal(await same.try_submit("ada", 1, match_id="new")) == (429, "rate_limited")
+
+
 async def test_records_that_were_filed_are_not_replayed(game, crashed, top_in, monkeypatch):
     monkeypatch.setattr(Journal, "trim", lambda *_: None)
     voided = await game.submit("ada", 5)

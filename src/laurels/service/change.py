@@ -60,7 +60,7 @@ class Change:
         ]
         record = Record(head.shard, head.seq + 1, new_tag(48), head.tag, self.moves, profiles)
         head.seq, head.tag = record.seq, record.tag
-        players.save(self.tx, (self._paced | self._players).values())
+        players.save(self.tx, changed, (p for n, p in self._paced.items() if n not in self._players))
         profile_changes.note(self.tx, record)
         log.append(self.tx, record, self.events, self.now_ms)
         log.advance(self.tx, head)

@@ -17,7 +17,7 @@ from laurels.domain.moments import Clock
 from laurels.service.change import Change
 from laurels.service.ranks import Index
 from laurels.store import log
-from laurels.store.database import Database, Rows, Transaction
+from laurels.store.database import Database, Transaction
 from laurels.store.draft import Draft, NeedsLock
 
 type Work[T] = Callable[[Change], Awaitable[T]]
@@ -103,7 +103,7 @@ class Ledger:
         finally:
             lane.committing.release()
         # The next draft finds them in the database.
-        draft.writes = Rows()
+        draft.writes = {}
         await self._tell_index(record)
         return result
 

@@ -21,6 +21,10 @@ class Bulk:
         self.columns = dict(column.split() for column in columns.split(","))
         self.declared, self.sql = columns, sql
 
+    def sent(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """What `batch` holds when these rows are written."""
+        return rows
+
 
 class Table(Bulk):
     """Rows that are found by `key`, a run of the columns. As a statement, it inserts them.
@@ -57,6 +61,25 @@ class Table(Bulk):
         return zip(map(itemgetter(self.key), rows), rows, strict=True)
 
 
+class Patch(Bulk):
+    """A cheaper way to write whole rows of a table, if they exist and differ in one column alone."""
+
+    def __init__(self, source: Table, key: str, column: str) -> None:
+        super().__init__(
+            ",".join(f"{each} {source.columns[each]}" for each in (key, column)),
+            f"UPDATE {source.name} AS t SET {column} = batch.{column} FROM batch WHERE t.{key} = batch.{key}",
+        )
+        self.source = source
+        self._cut = itemgetter(*map(list(source.columns).index, self.columns))
+
+    def sent(self, rows: Sequence[Row]) -> Sequence[Row]:
+        return list(map(self._cut, rows))
+
+
+# One commit's rows, by the statement that writes them. No two statements touch one row.
+type Writes = dict[Table | Patch, list[Row]]
+
+
 class Rows:
     """Rows that the database does not have yet, oldest first. They are indexed only when looked for."""
 
@@ -65,15 +88,16 @@ class Rows:
         # Each with how many of its table's rows it covers.
         self._indexes: dict[Table, tuple[dict[Row, Row], int]] = {}
 
-    def add(self, table: Table, rows: Sequence[Row]) -> None:
-        if rows:
-            self.tables.setdefault(table, []).extend(rows)
+    def add(self, writes: Writes) -> None:
+        for statement, rows in writes.items():
+            self.tables.setdefault(statement.source, []).extend(rows)
 
     def after(self, first: Mapping[Table, Sequence[Row]]) -> Rows:
         """Those that came after these first ones."""
         later = Rows()
         for table, rows in self.tables.items():
-            later.add(table, rows[len(first.get(table, ())) :])
+            if rest := rows[len(first.get(table, ())) :]:
+                later.tables[table] = rest
         return later
 
     def of(self, table: Table) -> Mapping[Row, Row]:
@@ -147,7 +171,7 @@ class Database(Reader, Protocol):
     def transaction(self) -> AbstractAsyncContextManager[Transaction]:
         """Durable once it exits. They do not nest."""
 
-    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+    async def commit_if(self, table: Table, expected: Row, writes: Writes) -> bool:
         """Commits the rows in one step, unless the table's row differs from `expected`. Durable once True."""
 
     async def leads(self, job: str) -> bool:

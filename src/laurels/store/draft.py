@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
-from laurels.store.database import Bulk, Reader, Row, Rows, Table
+from laurels.store.database import Bulk, Patch, Reader, Row, Rows, Table, Writes
 
 MAX_STEADY_ROWS = 1024
 
@@ -21,8 +21,10 @@ class Draft:
 
     def __init__(self, db: Reader, before: Draft | None = None) -> None:
         self._db = db
-        self.writes = Rows()
-        self._earlier: Rows = before.writes if before else Rows()
+        self.writes: Writes = {}
+        self._earlier = Rows()
+        if before:
+            self._earlier.add(before.writes)
         self._steady: dict[Table, dict[Row, Row]] = before._steady if before else defaultdict(dict)
 
     async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
@@ -36,9 +38,10 @@ class Draft:
         return {key: known[key] for key in keys if key in known}
 
     def write(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> None:
-        if not isinstance(bulk, Table):
+        if not isinstance(bulk, Table | Patch):
             raise NeedsLock
-        self.writes.add(bulk, rows)
+        if rows:
+            self.writes.setdefault(bulk, []).extend(rows)
 
     async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
         if rows:

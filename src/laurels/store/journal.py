@@ -5,7 +5,7 @@ so replaying skips whatever the database has already.
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ import apsw
 from msgspec import Struct, msgpack
 
 from laurels.domain.errors import CannotStart
-from laurels.store.database import Bulk, Row, Rows, Table
+from laurels.store.database import Bulk, Row, Table, Writes
 from laurels.store.sqlite_connections import DISK_ERRORS, Connection, opening, statements
 
 SUFFIX = "-unfiled"
@@ -28,7 +28,7 @@ class Step(Struct, array_like=True, gc=False):
 
     columns: str
     sql: str
-    rows: list[Row]
+    rows: Sequence[Row]
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -47,9 +47,9 @@ def journal_of(database: Path) -> Path:
     return database.with_name(database.name + SUFFIX)
 
 
-def record_of(table: Table, expected: Row, writes: Rows) -> bytes:
+def record_of(table: Table, expected: Row, writes: Writes) -> bytes:
     check = Step(table.finding.declared, table.finding.sql, [expected[table.key]])
-    steps = [Step(each.declared, each.sql, rows) for each, rows in writes.tables.items()]
+    steps = [Step(each.declared, each.sql, each.sent(rows)) for each, rows in writes.items()]
     return msgpack.encode(Record(check, expected, steps))
 
 

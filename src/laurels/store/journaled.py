@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any
 
 from laurels.domain.errors import DatabaseDown
-from laurels.store.database import Bulk, Row, Rows, Table, Transaction
+from laurels.store.database import Bulk, Row, Rows, Table, Transaction, Writes
 from laurels.store.journal import Journal, record_of
 from laurels.store.sqlite import Sqlite
 
@@ -83,7 +83,7 @@ class Journaled:
             async with self.filed.transaction() as tx:
                 yield tx
 
-    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+    async def commit_if(self, table: Table, expected: Row, writes: Writes) -> bool:
         await self._file_up_to(self._journal.end - 2 * FILE_AFTER_BYTES)
         async with self._turn:
             # A crash could bring back the commit that failed, and a record would not find what it expects.
@@ -92,10 +92,9 @@ class Journaled:
                 return await self.filed.commit_if(table, expected, writes)
             if not await table.holds(self, expected):
                 return False
-            if writes.tables:
+            if writes:
                 await self._journal.append(record_of(table, expected, writes))
-                for each, rows in writes.tables.items():
-                    self._held.add(each, rows)
+                self._held.add(writes)
                 self._plan_filing()
         return True
 

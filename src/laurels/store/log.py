@@ -6,7 +6,7 @@ from msgspec import Struct, msgpack, structs
 
 from laurels.domain.changes import Record
 from laurels.domain.errors import DatabaseDown
-from laurels.store.database import Database, Reader, Rows, Table, Transaction
+from laurels.store.database import Database, Reader, Table, Transaction, Writes
 
 SEQ_BITS = 48
 
@@ -60,7 +60,7 @@ async def lock_all(tx: Transaction) -> list[Head]:
     return [Head(*row) for row in await tx.fetch("SELECT * FROM shards ORDER BY shard FOR UPDATE")]
 
 
-async def commit_at(db: Database, head: Head, writes: Rows) -> bool:
+async def commit_at(db: Database, head: Head, writes: Writes) -> bool:
     """Commits the rows, unless the shard has moved from this head."""
     return await db.commit_if(SHARDS, structs.astuple(head), writes)
 

@@ -6,7 +6,7 @@ from msgspec import msgpack
 
 from laurels.domain.ids import DIGEST_BYTES
 from laurels.domain.players import Player
-from laurels.store.database import Reader, Row, Table, Transaction
+from laurels.store.database import Patch, Reader, Row, Table, Transaction
 
 PLAYERS = Table(
     "players",
@@ -18,6 +18,7 @@ PLAYERS = Table(
        erased_ms = excluded.erased_ms, removed_from = excluded.removed_from, pace = excluded.pace""",
 )
 BY_NUMBER = PLAYERS.by("number")
+PACES = Patch(PLAYERS, "number", "pace")
 
 
 def _player(row: Row) -> Player:
@@ -35,13 +36,18 @@ async def by_number(db: Reader, numbers: Iterable[int]) -> dict[int, Player]:
     return {row[0]: _player(row) for row in (await db.find(BY_NUMBER, [*zip(numbers, strict=True)])).values()}
 
 
-def save(tx: Transaction, players: Iterable[Player]) -> None:
-    rows = [
+def _rows(players: Iterable[Player]) -> list[Row]:
+    return [
         (p.number, p.digest, p.game_id, p.id, p.name, p.avatar, p.name_locked, p.banned,
          p.erased_ms, msgpack.encode(p.removed_from) if p.removed_from else None, p.pace)
         for p in players
     ]  # fmt: skip
-    tx.write(PLAYERS, rows)
+
+
+def save(tx: Transaction, changed: Iterable[Player], paced: Iterable[Player]) -> None:
+    """`paced` are other players, who are stored already and differ only in their pace."""
+    tx.write(PLAYERS, _rows(changed))
+    tx.write(PACES, _rows(paced))
 
 
 async def friends(db: Reader, player: bytes) -> list[bytes]:

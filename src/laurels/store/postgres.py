@@ -16,7 +16,7 @@ from typing import Any
 import asyncpg
 
 from laurels.domain.errors import CannotStart, DatabaseDown, Invalid
-from laurels.store.database import Bulk, Database, Row, Rows, Table
+from laurels.store.database import Bulk, Database, Row, Table, Writes
 from laurels.store.postgres_pool import Pool
 
 CONNECTIONS_PER_POOL = 8
@@ -117,7 +117,7 @@ class _Transaction(_Reads):
 
     def write(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> None:
         if rows:
-            self._pending.setdefault((bulk, args), []).extend(rows)
+            self._pending.setdefault((bulk, args), []).extend(bulk.sent(rows))
 
     async def commit(self) -> None:
         if pending := self._pending:
@@ -216,9 +216,9 @@ class Postgres(_Reads, Database):
             yield tx
             await tx.commit()
 
-    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
-        sql = _one_statement(tuple((each, 0) for each in writes.tables), table)
-        columns = [*zip(*rows, strict=True) for rows in writes.tables.values()]
+    async def commit_if(self, table: Table, expected: Row, writes: Writes) -> bool:
+        sql = _one_statement(tuple((each, 0) for each in writes), table)
+        columns = [*zip(*each.sent(rows), strict=True) for each, rows in writes.items()]
         async with self._writer() as connection:
             return bool(await connection.fetch(sql, *expected, *columns))
 

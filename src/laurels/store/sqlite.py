@@ -17,7 +17,7 @@ from time import monotonic
 from typing import Any
 
 from laurels.domain.errors import DatabaseDown
-from laurels.store.database import Bulk, Database, Row, Rows, Table
+from laurels.store.database import Bulk, Database, Row, Table, Writes
 from laurels.store.folder import locked
 from laurels.store.sqlite_connections import Connection, Reader, Writer, opening, statements, translated
 
@@ -128,11 +128,11 @@ class Sqlite(Database):
         if writer.wants_checkpoint and self._checkpoint is None:
             self._checkpoint = asyncio.create_task(self._empty_wal())
 
-    async def commit_if(self, table: Table, expected: Row, writes: Rows) -> bool:
+    async def commit_if(self, table: Table, expected: Row, writes: Writes) -> bool:
         async with self.transaction() as tx:
             if not await table.holds(tx, expected):
                 return False
-            for each, rows in writes.tables.items():
+            for each, rows in writes.items():
                 tx.write(each, rows)
         return True
 

@@ -143,7 +143,7 @@ class Writer(Connection):
         """The folder's lock already keeps other processes out."""
 
     def write(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> None:
-        self.pending.append(statements(bulk, rows, args))
+        self.pending.append(statements(bulk, bulk.sent(rows), args))
 
     def commit(self) -> None:
         for statement in chain.from_iterable(self.pending):

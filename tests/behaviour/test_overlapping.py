@@ -31,22 +31,22 @@ async def test_one_call_keeps_its_order_across_batches(game):
 @pytest.mark.parametrize("seed", range(3))
 async def test_limits_and_names_hold_in_any_mix_of_renames_and_plain_scores(service, game, seed):
     dice, sent, names = random.Random(seed), Counter(), {}
-    await game.board(rule="sum", max_per_hour=12)
+    await game.board(rule="sum", max_per_hour=10)
     for _ in range(12):
         scores = []
         for player in dice.choices("abcdefgh", k=dice.randrange(1, 16)):
             name = f"N{dice.random()}" if dice.random() < 0.3 else None
             scores.append(game.score(player, 1, name=name))
             sent[player] += 1
-            if name and sent[player] <= 12:
+            if name and sent[player] <= 10:
                 names[player] = name
         await game.submit_all(scores)
         if dice.random() < 0.3:
             await service.adapters.db.file()
-    assert max(sent.values()) > 12
+    assert max(sent.values()) > 10
     for player, count in sent.items():
         own = await game.entry(player)
-        assert (own["score"], own["name"]) == (min(count, 12), names.get(player))
+        assert (own["score"], own["name"]) == (min(count, 10), names.get(player))
 
 
 @pytest.mark.parametrize("seed", range(3))

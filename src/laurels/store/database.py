@@ -29,6 +29,7 @@ class Bulk:
 class Table(Bulk):
     """Rows that are found by `key`, a run of the columns. As a statement, it inserts them.
 
+    A table that is written must list every column, in the schema's order.
     `steady` rows change only while every shard is locked.
 
     >>> Table("entries", "ranking BIGINT, player BIGINT, key BYTEA", "ranking, player").key

@@ -7,7 +7,7 @@ stops answering, calls fail at once until a probe gets through. A process that s
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
 from time import monotonic
@@ -62,10 +62,19 @@ DOWN = "PostgreSQL is unavailable. Send the same request again."
 log = logging.getLogger(__name__)
 
 
+def _array_types(bulk: Bulk) -> Collection[str]:
+    """A table's rows travel whole, in one array, which costs both ends less than one for each column."""
+    return [bulk.name] if isinstance(bulk, Table) else bulk.columns.values()
+
+
+def _arrays(bulk: Bulk, rows: Sequence[Row]) -> Iterable[Sequence[Any]]:
+    return [rows] if isinstance(bulk, Table) else zip(*bulk.sent(rows), strict=True)
+
+
 def _with_batch(bulk: Bulk, arg_count: int, taken: int = 0, where: str = "") -> str:
-    """Parameters follow the `taken` ones: the statement's own, then an array for each column."""
+    """Parameters follow the `taken` ones: the statement's own, then its arrays."""
     sql = re.sub(r"\$(\d+)", lambda number: f"${int(number[1]) + taken}", bulk.sql)
-    arrays = [f"${n}::{kind}[]" for n, kind in enumerate(bulk.columns.values(), taken + arg_count + 1)]
+    arrays = [f"${n}::{kind}[]" for n, kind in enumerate(_array_types(bulk), taken + arg_count + 1)]
     source = f"SELECT * FROM unnest({', '.join(arrays)}) {where}"
     return f"WITH batch({', '.join(bulk.columns)}) AS ({source}) {sql}"
 
@@ -83,7 +92,7 @@ def _one_statement(writes: tuple[tuple[Bulk, int], ...], guard: Table | None = N
         taken, where = len(guard.columns), "WHERE EXISTS (SELECT FROM guard)"
     for n, (bulk, arg_count) in enumerate(writes):
         parts.append(f"write_{n} AS ({_with_batch(bulk, arg_count, taken, where)})")
-        taken += arg_count + len(bulk.columns)
+        taken += arg_count + len(_array_types(bulk))
     return f"WITH {', '.join(parts)} SELECT {where}"
 
 
@@ -95,7 +104,7 @@ class _Reads:
         return list(map(tuple, await self._guarded(self._source.fetch, sql, *args)))
 
     async def fetch_bulk(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> Sequence[Row]:
-        return await self.fetch(_bulk_sql(bulk, len(args)), *args, *zip(*rows, strict=True)) if rows else []
+        return await self.fetch(_bulk_sql(bulk, len(args)), *args, *_arrays(bulk, rows)) if rows else []
 
     async def find(self, table: Table, keys: Collection[Row]) -> dict[Row, Row]:
         return dict(table.keyed(await self.fetch_bulk(table.finding, list(keys))))
@@ -117,12 +126,12 @@ class _Transaction(_Reads):
 
     def write(self, bulk: Bulk, rows: Sequence[Row], *args: Any) -> None:
         if rows:
-            self._pending.setdefault((bulk, args), []).extend(bulk.sent(rows))
+            self._pending.setdefault((bulk, args), []).extend(rows)
 
     async def commit(self) -> None:
         if pending := self._pending:
             sql = _one_statement(tuple((bulk, len(args)) for bulk, args in pending))
-            values = [v for (_, args), rows in pending.items() for v in (*args, *zip(*rows, strict=True))]
+            values = [v for (bulk, args), rows in pending.items() for v in (*args, *_arrays(bulk, rows))]
             await self.execute(sql, *values)
         await self.execute("COMMIT")
 
@@ -218,9 +227,9 @@ class Postgres(_Reads, Database):
 
     async def commit_if(self, table: Table, expected: Row, writes: Writes) -> bool:
         sql = _one_statement(tuple((each, 0) for each in writes), table)
-        columns = [*zip(*each.sent(rows), strict=True) for each, rows in writes.items()]
+        arrays = [*_arrays(each, rows) for each, rows in writes.items()]
         async with self._writer() as connection:
-            return bool(await connection.fetch(sql, *expected, *columns))
+            return bool(await connection.fetch(sql, *expected, *arrays))
 
     async def leads(self, job: str) -> bool:
         async with self._asking_to_lead:

@@ -1,6 +1,7 @@
 """Nothing acknowledged is lost or doubled, whichever part fails."""
 
 import asyncio
+from contextlib import AsyncExitStack
 
 import asyncpg
 import pytest
@@ -8,6 +9,7 @@ from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 from msgspec import msgpack
 
+from faults.network import Proxy
 from laurels.domain.errors import CannotStart
 from laurels.domain.ids import match_digest, player_digest, submission_id
 from laurels.queue import topic as topic_module
@@ -15,8 +17,8 @@ from laurels.queue import worker
 from laurels.service.backlog import Backlog, Queued
 from laurels.service.maintenance import Maintenance
 from tests.harness import Process, refusal, soon
-from tests.services import Kafka, Postgres, free_port
-from tests.shapes import sql
+from tests.services import HOST, Kafka, Postgres, free_port
+from tests.shapes import sql, started
 
 
 @pytest.fixture(autouse=True)
@@ -224,3 +226,31 @@ async def test_bad_settings_stop_the_start_with_their_cause(queueing, monkeypatc
     monkeypatch.setattr(topic_module, "ASK_SECONDS", 0.5)
     with pytest.raises(CannotStart, match=r"Connection refused.*Check --kafka"):
         await queueing(kafka=f"127.0.0.1:{free_port()}").__aenter__()
+
+
+async def test_a_lost_reply_about_the_queues_end_never_passes_for_an_empty_queue(queueing, clock):
+    async with AsyncExitStack() as stack:
+        proxy = await stack.enter_async_context(Proxy())
+        address = f"{HOST}:{proxy.port}"
+        broker = stack.enter_context(started(lambda: Kafka(f"advertised.listeners=PLAINTEXT://{address}")))
+        proxy.target_port = broker.port
+        service = await stack.enter_async_context(queueing(kafka=address))
+        game = await service.game()
+        await game.board(rule="sum", windows=["daily"], grace_seconds=0)
+        await send_points(game, 1, players=1)
+        await service.drain()
+        [sent, *_] = await send_points(game, 6, players=1)
+
+        async def state_after_closing():
+            await service.run_job("close periods")
+            return (await game.page(period="previous"))["state"]
+
+        clock.advance(days=1)
+        # As in a ListOffsets reply: no timestamp, then the offset.
+        proxy.cut_at = b"\xff" * 8 + (7).to_bytes(8)
+        assert [await state_after_closing() for _ in range(3)] == ["closed"] * 3
+        assert (await game.ok("GET", f"/v1/submissions/{sent['submission_id']}"))["status"] == "queued"
+        proxy.cut_at = None
+        await service.drain()
+        await soon(state_after_closing, "final")
+        assert await game.top(period="previous") == [("p0", 7)]

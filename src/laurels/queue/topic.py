@@ -148,6 +148,9 @@ class Topic:
         except KafkaException as error:
             raise TryLater(f"Kafka does not answer: {error.args[0].str()}") from None
         offsets = [each.offset for each in found]
+        # When a broker's reply is lost, the library gives a negative offset and no error.
+        if min(offsets) < 0:
+            raise TryLater("Kafka does not say where the queue begins and ends.")
         return Extent(str(described.topic_id), offsets[: self.shards], offsets[self.shards :])
 
     async def append(self, shard: int, records: Sequence[tuple[str, bytes]]) -> bool:

@@ -19,6 +19,10 @@ class Queueing(InProcess):
         intake = (await self.ok("GET", "/v1/status"))["intake"]
         return intake["waiting"] if intake["reachable"] else None
 
+    async def state_after_closing(self, game):
+        await self.run_job("close periods")
+        return (await game.page(period="previous"))["state"]
+
     @asynccontextmanager
     async def consuming(self):
         work = asyncio.create_task(self.adapters.jobs._repeat("consume queue", 0.1, True))

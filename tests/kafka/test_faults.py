@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 
 import asyncpg
 import pytest
@@ -241,10 +242,7 @@ async def test_a_lost_reply_about_the_queues_end_never_passes_for_an_empty_queue
         await service.drain()
         [sent, *_] = await send_points(game, 6, players=1)
 
-        async def state_after_closing():
-            await service.run_job("close periods")
-            return (await game.page(period="previous"))["state"]
-
+        state_after_closing = partial(service.state_after_closing, game)
         clock.advance(days=1)
         # As in a ListOffsets reply: no timestamp, then the offset.
         proxy.cut_at = b"\xff" * 8 + (7).to_bytes(8)

@@ -4,6 +4,7 @@ import asyncio
 import random
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
@@ -135,10 +136,7 @@ async def test_a_period_closes_only_after_its_backlog(game, service, clock):
     await service.drain()
     await game.submit("bo", 2)
 
-    async def state_after_closing():
-        await service.run_job("close periods")
-        return (await game.page(period="previous"))["state"]
-
+    state_after_closing = partial(service.state_after_closing, game)
     clock.advance(days=1)
     assert [await state_after_closing() for _ in range(3)] == ["closed"] * 3
     await service.drain()
